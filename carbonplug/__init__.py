@@ -1,0 +1,1 @@
+"""What a scheduling policy costs in CO2 and in waiting time."""

@@ -1,0 +1,1 @@
+"""The ledger, the only place where energy meets intensity, and the tracer."""

@@ -1,0 +1,1 @@
+"""The event loop, the executors that run jobs, and Batsim's protocol."""

@@ -1,0 +1,98 @@
+"""Reading an input file and replacing output files: the only place where formats touch the disk."""
+
+import gzip
+import hashlib
+import io
+import os
+import signal
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
+
+from carbonplug.errors import CarbonplugError, InputError
+from carbonplug.model.source import Source
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+MAX_BYTES = 1 << 30
+"""The most that an input may hold, once unpacked."""
+MAX_EXPANSION = 500
+"""The most that gzip may expand a file past its first 64 MiB. Real logs and series stay below 100."""
+
+
+class File(NamedTuple):
+    """An input file, unpacked."""
+
+    name: str
+    data: bytes
+    source: Source
+
+    @property
+    def text(self) -> str:
+        """UTF-8, with or without a BOM. Other bytes become U+FFFD, which no number or keyword contains."""
+        return self.data.decode("utf-8-sig", errors="replace")
+
+    def error(self, message: str, line: int | None = None) -> InputError:
+        return InputError(f"{self.name}:{line}: {message}" if line else f"{self.name}: {message}")
+
+
+def read_file(path: PathLike) -> File:
+    name = os.fspath(path)
+    try:
+        with Path(name).open("rb") as stream:
+            data = stored = stream.read(MAX_BYTES + 1)
+        limit = min(MAX_BYTES, max(64 << 20, MAX_EXPANSION * len(stored)))
+        if stored.startswith(b"\x1f\x8b"):
+            data = gzip.GzipFile(fileobj=io.BytesIO(stored)).read(limit + 1)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{name}: the gzip data is damaged ({error}). Copy or download it again.") from None
+    except OSError as error:
+        raise InputError(f"{name}: cannot be read: {error.strerror}. Check the path.") from None
+    if len(data) > limit:
+        raise InputError(f"{name}: holds more than {limit >> 20:,} MiB, the limit. Give a part of it.")
+    return File(name, data, Source(name, hashlib.sha256(stored).hexdigest()))
+
+
+def write_files(contents: Mapping[Path, Iterable[bytes]]) -> None:
+    """Write every file in full before any replaces an earlier one. Folders are created."""
+    drafts: dict[Path, Path] = {}
+    path = Path()
+    try:
+        for path, chunks in contents.items():
+            if path.is_dir():
+                raise InputError(f"{path}: is a folder, so it cannot be written. Choose another name.")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            drafts[path] = path.with_name(f".{path.name}.{os.getpid()}.part")
+            with drafts[path].open("wb") as stream:
+                stream.writelines(chunks)
+        with _uninterrupted():
+            for path, draft in drafts.items():
+                draft.replace(path)
+    except OSError as error:
+        raise CarbonplugError(f"{path}: cannot be written: {error.strerror}.") from None
+    finally:
+        for draft in drafts.values():
+            if draft.exists():
+                draft.unlink()
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Put off Ctrl-C and termination, so that old and new files are never left mixed."""
+    received: list[int] = []
+    try:
+        handlers = {
+            number: signal.signal(number, lambda number, _: received.append(number))
+            for number in (signal.SIGINT, signal.SIGTERM)
+        }
+    except ValueError:  # not the main thread, which alone is interrupted
+        handlers = {}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        for pending in received:
+            signal.raise_signal(pending)

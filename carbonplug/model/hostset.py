@@ -1,0 +1,191 @@
+"""Sets of hosts and maps over hosts, held as ranges so that their cost does not grow with the platform."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Generic, TypeVar
+
+V = TypeVar("V")
+
+
+class HostSet:
+    """A set of host numbers. `bounds` lists where each range starts and stops: 0-2 and 5 are [0, 3, 5, 6]."""
+
+    __slots__ = ("bounds", "size")
+
+    def __init__(self, bounds: list[int], size: int) -> None:
+        self.bounds = bounds
+        self.size = size
+
+    @classmethod
+    def span(cls, start: int, stop: int) -> HostSet:
+        return cls([start, stop] if start < stop else [], stop - start)
+
+    @classmethod
+    def of(cls, hosts: Iterable[int] = ()) -> HostSet:
+        if isinstance(hosts, HostSet):
+            return cls(hosts.bounds.copy(), hosts.size)
+        return cls.of_ranges((int(host), int(host) + 1) for host in hosts)
+
+    @classmethod
+    def of_ranges(cls, ranges: Iterable[tuple[int, int]]) -> HostSet:
+        bounds: list[int] = []
+        for start, stop in sorted(ranges):
+            if bounds and start <= bounds[-1]:
+                bounds[-1] = max(stop, bounds[-1])
+            else:
+                bounds += start, stop
+        return cls(bounds, sum(bounds[1::2]) - sum(bounds[::2]))
+
+    @classmethod
+    def parse(cls, text: str) -> HostSet:
+        """Read Batsim's notation, `0-2 5`. Raises ValueError for anything else."""
+        ranges = []
+        for term in text.replace(",", " ").split():
+            match = re.fullmatch(r"(\d+)(?:-(\d+))?", term)
+            if not match or int(match[2] or match[1]) < int(match[1]):
+                raise ValueError(f'"{text}" is not a set of hosts such as "0-2 5"')
+            ranges.append((int(match[1]), int(match[2] or match[1]) + 1))
+        return cls.of_ranges(ranges)
+
+    def ranges(self) -> Iterator[tuple[int, int]]:
+        bounds = iter(self.bounds)
+        return zip(bounds, bounds, strict=False)
+
+    def first(self, count: int) -> HostSet:
+        """The `count` lowest-numbered hosts, or all if there are fewer."""
+        bounds, left, index = self.bounds, count, 0
+        if count >= self.size:
+            return HostSet(bounds.copy(), self.size)
+        if count <= 0:
+            return HostSet([], 0)
+        while (length := bounds[index + 1] - bounds[index]) < left:
+            left -= length
+            index += 2
+        taken = bounds[: index + 1]
+        taken.append(bounds[index] + left)
+        return HostSet(taken, count)
+
+    def covers(self, other: HostSet) -> bool:
+        bounds, theirs = self.bounds, other.bounds
+        for position in range(0, len(theirs), 2):
+            index = bisect_right(bounds, theirs[position])
+            if not index & 1 or bounds[index] < theirs[position + 1]:
+                return False
+        return True
+
+    def add(self, absent: HostSet) -> None:
+        """Add, in place, hosts of which none is in the set."""
+        self._flip(absent.bounds)
+        self.size += absent.size
+
+    def remove(self, present: HostSet) -> None:
+        """Remove, in place, hosts of which all are in the set."""
+        self._flip(present.bounds)
+        self.size -= present.size
+
+    def _flip(self, edges: list[int]) -> None:
+        bounds, index = self.bounds, 0
+        for edge in edges:
+            index = bisect_left(bounds, edge, index)
+            if index < len(bounds) and bounds[index] == edge:
+                del bounds[index]
+            else:
+                bounds.insert(index, edge)
+
+    def __and__(self, other: HostSet) -> HostSet:
+        few, many = self.bounds, other.bounds
+        if len(few) > len(many):
+            few, many = many, few
+        common: list[int] = []
+        for position in range(0, len(few), 2):
+            start, stop = few[position], few[position + 1]
+            low = bisect_right(many, start)
+            high = bisect_left(many, stop, low)
+            if low & 1:
+                common.append(start)
+            common += many[low:high]
+            if high & 1:
+                common.append(stop)
+        return HostSet(common, sum(common[1::2]) - sum(common[::2]) if common else 0)
+
+    def __sub__(self, other: HostSet) -> HostSet:
+        rest = HostSet(self.bounds.copy(), self.size)
+        if other.size:
+            rest.remove(self & other)
+        return rest
+
+    def __or__(self, other: HostSet) -> HostSet:
+        union = self - other
+        union.add(other)
+        return union
+
+    def __contains__(self, host: int) -> bool:
+        return bool(bisect_right(self.bounds, host) & 1)
+
+    def __iter__(self) -> Iterator[int]:
+        return chain.from_iterable(range(start, stop) for start, stop in self.ranges())
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, HostSet) and self.bounds == other.bounds
+
+    def __str__(self) -> str:
+        return " ".join([f"{a}-{b - 1}" if b - a > 1 else str(a) for a, b in self.ranges()])
+
+    def __repr__(self) -> str:
+        return f'HostSet.parse("{self}")'
+
+
+class HostMap(Generic[V]):
+    """A hashable value for each host, held once per run of neighbours that share it."""
+
+    __slots__ = ("_starts", "_values")
+
+    def __init__(self, runs: Iterable[tuple[int, V]], size: int) -> None:
+        """`runs` gives the first host and the value of each run, from host 0 up."""
+        starts, values = zip(*runs, strict=True)
+        self._starts: list[int] = [*starts, size]
+        self._values: list[V] = list(values)
+
+    def __getitem__(self, host: int) -> V:
+        return self._values[bisect_right(self._starts, host) - 1]
+
+    def split(self, hosts: HostSet) -> list[tuple[V, HostSet]]:
+        """`hosts`, grouped by their value."""
+        starts, values = self._starts, self._values
+        index = bisect_right(starts, hosts.bounds[0]) if hosts.size else 0
+        if index and hosts.bounds[-1] <= starts[index]:
+            return [(values[index - 1], hosts)]
+        groups: dict[V, HostSet] = {}
+        for start, stop in hosts.ranges():
+            index = bisect_right(starts, start)
+            while start < stop:
+                end = min(starts[index], stop)
+                group = groups.get(values[index - 1])
+                if group is None:
+                    groups[values[index - 1]] = HostSet([start, end], end - start)
+                else:
+                    group.bounds += start, end
+                    group.size += end - start
+                start = end
+                index += 1
+        return list(groups.items())
+
+    def assign(self, hosts: HostSet, value: V) -> None:
+        starts, values = self._starts, self._values
+        for start, stop in hosts.ranges():
+            low, high = bisect_left(starts, start), bisect_right(starts, stop)
+            new_starts, new_values = ([], []) if low and values[low - 1] == value else ([start], [value])
+            if high == len(starts):
+                new_starts.append(stop)
+            elif values[high - 1] != value:
+                new_starts.append(stop)
+                new_values.append(values[high - 1])
+            starts[low:high] = new_starts
+            values[low:high] = new_values

@@ -1,0 +1,93 @@
+"""Carbon intensity over time."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property
+
+import numpy as np
+
+from carbonplug.model.source import Source
+from carbonplug.model.units import JOULES_PER_KWH, Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Intensity:
+    """A step function in g/kWh: each value holds from its time to the next."""
+
+    times: Floats
+    """Strictly increasing seconds: Unix time as a dated file gives them, simulated time in a run."""
+    grams_per_kwh: Floats
+    end: float = math.inf
+    """Where the last value stops holding."""
+    repeats: bool = False
+    """Whether the span from `times[0]` to `end` recurs for ever, in both directions."""
+    name: str = "intensity"
+
+    @classmethod
+    def constant(cls, grams_per_kwh: float) -> Intensity:
+        return cls(np.zeros(1), np.array([grams_per_kwh], float), name=f"{grams_per_kwh:g} g/kWh")
+
+    def shifted(self, origin: float) -> Intensity:
+        """The same series, with `origin` as its second 0."""
+        return replace(self, times=self.times - origin, end=self.end - origin)
+
+    def covers(self, start: float, end: float) -> bool:
+        return self.repeats or (self.times[0] <= start and end <= self.end)
+
+    def at(self, times: Floats) -> Floats:
+        """The value at each time. Outside the series, that of its nearer end."""
+        return self.grams_per_kwh[self._locate(times)[2]]
+
+    def integral(self, times: Floats) -> Floats:
+        """The integral from the start of the series to each time, in g/kWh times seconds."""
+        laps, inside, step = self._locate(times)
+        area = self._areas[step] + self.grams_per_kwh[step] * (inside - self.times[step])
+        if self.repeats:
+            area += laps * (self._areas[-1] + self.grams_per_kwh[-1] * (self.end - self.times[-1]))
+        return area
+
+    def mean(self, start: Floats, end: Floats) -> Floats:
+        return (self.integral(end) - self.integral(start)) / (end - start)
+
+    def grams(self, watts: Floats, start: Floats, end: Floats) -> Floats:
+        """CO2e emitted by constant draws, exact across changes of intensity."""
+        return watts * (self.integral(end) - self.integral(start)) / JOULES_PER_KWH
+
+    @cached_property
+    def _areas(self) -> Floats:
+        return np.concatenate([[0.0], np.cumsum(self.grams_per_kwh[:-1] * np.diff(self.times))])
+
+    def _locate(self, times: Floats) -> tuple[Floats | float, Floats, Ints]:
+        """Whole repetitions before each time, the time within its repetition, and its step."""
+        laps: Floats | float = 0.0
+        if self.repeats:
+            period = self.end - self.times[0]
+            laps = np.floor((times - self.times[0]) / period)
+            times = times - laps * period
+        return laps, times, np.maximum(self.times.searchsorted(times, "right") - 1, 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Grids:
+    """The intensity that each host of a platform runs on, in simulated time."""
+
+    series: tuple[Intensity, ...]
+    index: Ints
+    """For each host, its position in `series`."""
+    start: datetime | None = None
+    """The date of second 0, in the cluster's time zone, if anything in the run has a date."""
+    start_reason: str = ""
+    """How that date was chosen, for the summary."""
+    holes: int = 0
+    """Gaps in the series over which the last value was held."""
+    sources: tuple[Source, ...] = ()
+
+    @classmethod
+    def uniform(cls, intensity: Intensity, hosts: int) -> Grids:
+        return cls((intensity,), np.zeros(hosts, np.int64))
+
+    def of(self, host: int) -> Intensity:
+        return self.series[self.index[host]]

@@ -1,0 +1,143 @@
+"""The hosts of a cluster."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import Struct
+
+from carbonplug.model.hostset import HostSet
+from carbonplug.model.power import PowerModel, Wattage
+from carbonplug.model.source import Source
+from carbonplug.model.units import Ints
+
+UNLIMITED = 1 << 62
+"""The amount of a resource that a host does not declare."""
+
+
+class Resources(NamedTuple):
+    """What a host has, or what a job holds on one host."""
+
+    cores: int
+    memory_bytes: int
+    gpus: int
+    gpu_memory_bytes: int
+
+
+class SleepState(NamedTuple):
+    """One triple of `sleep_pstates`: the sleep pstate, and the pstates on the way down and up."""
+
+    pstate: int
+    switching_off: int
+    switching_on: int
+
+
+class HostType(Struct, frozen=True, eq=False, kw_only=True):
+    """All that like hosts share, which is everything but their names."""
+
+    speeds: tuple[float, ...]
+    """Flop/s of one core, in each pstate."""
+    cores: int = 1
+    pstate: int = 0
+    """The pstate at second 0."""
+    wattages: tuple[Wattage, ...] = ()
+    """One per pstate, or none if the platform gives none."""
+    wattage_off: float | None = None
+    sleep_states: tuple[SleepState, ...] = ()
+    memory_bytes: int = UNLIMITED
+    gpus: int = 0
+    gpu_memory_bytes: int = UNLIMITED
+    partitions: frozenset[str] = frozenset()
+    intensity: float | Path | None = None
+    """g/kWh or a file of them: the host's own, else that of the nearest enclosing cluster or zone."""
+    zones: tuple[str, ...] = ()
+    """The enclosing zones and cluster, outermost first."""
+    properties: Mapping[str, str] = {}
+    zone_properties: Mapping[str, str] = {}
+    follows_profile: bool = False
+    """Whether a SimGrid speed or state profile drives the host."""
+    origin: str = "platform"
+    """Where the first such host is declared, as `file:line`."""
+
+    @property
+    def resources(self) -> Resources:
+        return Resources(self.cores, self.memory_bytes, self.gpus, self.gpu_memory_bytes)
+
+    @property
+    def computing_pstates(self) -> list[int]:
+        reserved = {pstate for state in self.sleep_states for pstate in state}
+        return [pstate for pstate in range(len(self.speeds)) if pstate not in reserved]
+
+    @property
+    def working_pstate(self) -> int:
+        """The pstate that the host boots into: its first one, unless it starts asleep."""
+        computing = self.computing_pstates
+        return self.pstate if self.pstate in computing else computing[0]
+
+    def power(self, pstate: int) -> PowerModel:
+        return self.wattages[pstate] if self.wattages else Wattage(0.0, 0.0, 0.0)
+
+
+class Host(NamedTuple):
+    name: str
+    type: HostType
+
+
+class Platform:
+    """Compute hosts, numbered as Batsim does by the plain string order of their names."""
+
+    def __init__(
+        self,
+        hosts: Mapping[HostType, Sequence[str]],
+        storage: Sequence[Host] = (),
+        master: Host | None = None,
+        source: Source | None = None,
+    ) -> None:
+        declared = [name for names in hosts.values() for name in names]
+        order = sorted(range(len(declared)), key=declared.__getitem__)
+        self.names = [declared[position] for position in order]
+        self.types = [host_type for host_type, names in hosts.items() if names]
+        counts = [len(names) for names in hosts.values() if names]
+        self.type_index: Ints = np.repeat(np.arange(len(counts)), counts)[order]
+        self.storage = tuple(storage)
+        """Numbered after the compute hosts."""
+        self.master = master
+        self.source = source
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __getitem__(self, host: int) -> Host:
+        return Host(self.names[host], self.types[self.type_index[host]])
+
+    def __repr__(self) -> str:
+        return f"<Platform of {len(self):,} hosts>"
+
+    @cached_property
+    def members(self) -> dict[HostType, HostSet]:
+        """The hosts of each type."""
+        ranges: list[list[tuple[int, int]]] = [[] for _ in self.types]
+        starts = run_starts(self.type_index)
+        for start, stop in zip(starts, [*starts[1:], len(self)], strict=True):
+            ranges[self.type_index[start]].append((start, stop))
+        return dict(zip(self.types, map(HostSet.of_ranges, ranges), strict=True))
+
+    @cached_property
+    def cores(self) -> Ints:
+        """The number of cores of each host."""
+        return np.array([host_type.cores for host_type in self.types], np.int64)[self.type_index]
+
+    @cached_property
+    def fastest_speed(self) -> float:
+        """The speed at which a job from a log takes its logged time."""
+        return max(host_type.speeds[host_type.working_pstate] for host_type in self.types)
+
+    def describe(self, host: int) -> str:
+        return f'host {host} ("{self.names[host]}")'
+
+
+def run_starts(values: Ints) -> list[int]:
+    """Where each run of equal neighbours begins."""
+    return [0, *(np.flatnonzero(np.diff(values)) + 1).tolist()]

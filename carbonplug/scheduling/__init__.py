@@ -1,0 +1,1 @@
+"""The built-in policies, forecasts, and the bridges to and from pybatsim."""
