@@ -1,0 +1,64 @@
+"""JSON in Batsim's files and messages: decoding it, and checking it against typed fields."""
+
+import re
+from typing import Annotated, Any, TypeAlias, TypeVar
+
+import msgspec
+from msgspec import Meta
+
+from carbonplug.errors import InputError
+from carbonplug.formats.files import File
+from carbonplug.model.units import LONGEST_SECONDS
+
+T = TypeVar("T")
+
+Time: TypeAlias = Annotated[float, Meta(ge=0, le=LONGEST_SECONDS)]
+Amount: TypeAlias = Annotated[float, Meta(ge=0, le=1e100)]
+"""Flops or bytes."""
+Count: TypeAlias = Annotated[int, Meta(ge=1, lt=1 << 31)]
+
+_PLAIN_WORDS = {
+    "Object missing required field": "lacks the field",
+    "Expected": "expected",
+    "`float`": "a number",
+    "`int`": "a whole number",
+    "`str`": "text",
+    "`object`": "an object",
+    "`array`": "a list",
+    "`": '"',
+}
+
+
+def decode(file: File, text: str, first_line: int = 1) -> Any:
+    """The value in `text`, which is a part of `file` or all of it."""
+    try:
+        return msgspec.json.decode(text)
+    except RecursionError:
+        raise file.error("the JSON is nested too deeply. Flatten it.", first_line) from None
+    except msgspec.DecodeError as error:
+        data = text.encode().rstrip()
+        position = re.search(r" \(byte (\d+)\)", str(error))
+        offset = int(position[1]) if position else len(data)
+        reason = str(error).removeprefix("JSON is malformed: ").partition(" (byte")[0]
+        near = " ".join(data[max(0, offset - 30) : offset + 10].decode(errors="ignore").split())
+        raise file.error(
+            f"is not valid JSON near `{near}`: {reason}. JSON has no comments, trailing commas, NaN or "
+            "Infinity, and closes every bracket.",
+            first_line + data.count(b"\n", 0, offset),
+        ) from None
+
+
+def checked(value: object, fields: type[T], subject: str) -> T:
+    """`value` as `fields`. `subject` names it in the error."""
+    try:
+        return msgspec.convert(value, fields, strict=False)
+    except msgspec.ValidationError as error:
+        raise invalid(subject, error) from None
+
+
+def invalid(subject: str, error: ValueError) -> InputError:
+    problem, _, path = str(error).partition(" - at `$")
+    for term, plain in _PLAIN_WORDS.items():
+        problem = problem.replace(term, plain)
+    field = f', field "{path.strip(".`")}"' if path else ""
+    return InputError(f"{subject}{field}: {problem}. See docs/workloads.md for the fields and their values.")
