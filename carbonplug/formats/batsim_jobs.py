@@ -13,8 +13,10 @@ from carbonplug.model.platform import UNLIMITED
 from carbonplug.model.units import LONGEST_SECONDS, parse_duration
 from carbonplug.model.workload import Job, Request
 
+LATEST_SUBMISSION = 1e18
+"""Beyond the limit for other times, because Batsim's own examples submit jobs as late as 1e17 s."""
+
 _Size: TypeAlias = Annotated[int, Meta(ge=0, lt=UNLIMITED)]
-_NOT_EXTRA = frozenset(("id", "subtime", "res", "profile", "walltime", "logged"))
 
 
 class LoggedRequest(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -30,9 +32,9 @@ class LoggedRequest(Struct, frozen=True, omit_defaults=True, gc=False):
     walltime: Time | None = None
 
 
-class _Fields(Struct, gc=False):
+class JobFields(Struct, gc=False):
     id: int | str
-    subtime: Time
+    subtime: Annotated[float, Meta(ge=0, le=LATEST_SUBMISSION)]
     res: Count
     profile: str
     walltime: Annotated[float, Meta(ge=-1, le=LONGEST_SECONDS)] | None = None
@@ -46,31 +48,35 @@ shared_request = lru_cache(maxsize=1 << 16)(Request)
 def parse_job(description: Mapping[str, Any], workload: str, where: str) -> Job:
     """The job, without its profile, whose name is `description["profile"]`. `where` starts any error."""
     try:
-        fields = msgspec.convert(description, _Fields, strict=False)
+        fields = msgspec.convert(description, JobFields, strict=False)
     except msgspec.ValidationError as error:
         raise invalid(_subject(description, where), error) from None
-    name, walltime = str(fields.id), fields.walltime
-    if "!" in name:
-        name = name.removeprefix(f"{workload}!")
-    if not name or "!" in name:
-        raise InputError(f'{_subject(description, where)} needs an id that is not empty and has no "!".')
-    if walltime == -1:
-        walltime = None
-    elif walltime is not None and walltime <= 0:
-        raise InputError(
-            f"{_subject(description, where)} has the walltime {walltime:g}. Give seconds above 0, or -1 for none."
-        )
-    job = Job(name, fields.subtime, shared_request(fields.res), walltime, workload)
-    if logged := fields.logged:
-        job.request = shared_request(*msgspec.structs.astuple(logged)[:-1])
-        job.walltime = logged.walltime or None
-        job.killed_at_walltime = False
-    if not _NOT_EXTRA.issuperset(description):
-        job.extra = extra = {key: value for key, value in description.items() if key not in _NOT_EXTRA}
+    job = plain_job(fields, workload, where)
+    if extra := {key: value for key, value in description.items() if key not in JobFields.__struct_fields__}:
+        job.extra = extra
         job.user, job.project = _label(extra.get("user")), _label(extra.get("project"))
         if extra.get("max_wait") is not None:
             job.max_wait = parse_duration(extra["max_wait"], f'{_subject(description, where)}: "max_wait"')
     return job
+
+
+def plain_job(fields: JobFields, workload: str, where: str) -> Job:
+    """The job without its extra fields."""
+    name, walltime = str(fields.id), fields.walltime
+    if "!" in name:
+        name = name.removeprefix(f"{workload}!")
+    if not name or "!" in name:
+        raise InputError(f'{where}: job "{fields.id}" needs an id that is not empty and has no "!".')
+    if logged := fields.logged:
+        request = shared_request(*msgspec.structs.astuple(logged)[:-1])
+        return Job(name, fields.subtime, request, logged.walltime or None, workload, killed_at_walltime=False)
+    if walltime is not None and walltime <= 0:
+        if walltime != -1:
+            raise InputError(
+                f'{where}: job "{name}" has the walltime {walltime:g}. Give seconds above 0, or -1 for none.'
+            )
+        walltime = None
+    return Job(name, fields.subtime, shared_request(fields.res), walltime, workload)
 
 
 def job_description(job: Job, profile_name: str) -> dict[str, Any]:
@@ -99,4 +105,4 @@ def _label(value: object) -> str:
 def _subject(description: object, where: str) -> str:
     if isinstance(description, Mapping) and "id" in description:
         return f'{where}: job "{description["id"]}"'
-    return f"{where}: job {msgspec.json.encode(description)[:80].decode(errors='ignore')}"
+    return f"{where}: job {description!r:.80}"

@@ -111,12 +111,17 @@ class ProfileReader:
     ) -> None:
         self.sources: list[Source] = []
         """The trace files that were read."""
+        self.executors: dict[str, frozenset[int]] = {}
+        """The numbers of executors that a profile insists on, through its own or its steps' "cpu" list."""
         self._descriptions = descriptions
         self._where = where
         self._folder = folder
         self._known = known or {}
         self._made: dict[str, Profile] = {}
         self._extents: dict[str, tuple[int, int]] = {}
+
+    def read_all(self) -> dict[str, Profile]:
+        return {name: self.get(name) for name in self._descriptions}
 
     def get(self, name: str, inside: tuple[str, ...] = ()) -> Profile:
         if name not in self._made:
@@ -146,10 +151,11 @@ class ProfileReader:
                         f'{subject} has {len(cpu)} values in "cpu" but {len(com)} in "com". '
                         f"Give {len(cpu) ** 2}, one for each pair of executors."
                     )
+                self.executors[name] = frozenset([len(cpu)])
                 return profiles.Parallel(cpu, com if any(com) else (), **common)
             case _Composed():
                 steps = tuple(self._step(step, (*inside, name), subject) for step in fields.seq)
-                return self._within_limits(Composed(steps, fields.repeat, **common), subject)
+                return self._composed(Composed(steps, fields.repeat, **common), subject)
             case _FileSystem(bytes_to_read=read, bytes_to_write=written):
                 if read is None and written is None:
                     raise InputError(f'{subject} moves no data. Give "bytes_to_read" or "bytes_to_write".')
@@ -188,7 +194,7 @@ class ProfileReader:
             raise InputError(f'{subject} has the unknown profile "{name}" in "seq". Define it.')
         return self._known[name]
 
-    def _within_limits(self, profile: Composed, subject: str) -> Composed:
+    def _composed(self, profile: Composed, subject: str) -> Composed:
         depth, steps = self._extent(profile)
         if depth > MAX_NESTING:
             raise _too_deep(subject)
@@ -196,6 +202,8 @@ class ProfileReader:
             raise InputError(
                 f"{subject} runs {steps:,} steps, and the limit is {MAX_STEPS:,}. Use fewer, longer steps."
             )
+        counts = frozenset(count for step in profile.steps for count in self.executors.get(step.name, ()))
+        self.executors[profile.name] = counts
         return profile
 
     def _extent(self, profile: Profile) -> tuple[int, int]:
@@ -210,13 +218,3 @@ class ProfileReader:
 
 def _too_deep(subject: str) -> InputError:
     return InputError(f"{subject} is nested more than {MAX_NESTING} deep, the limit. Flatten the sequences.")
-
-
-def executor_counts(profile: Profile) -> set[int]:
-    """The numbers of executors that a profile and its steps insist on."""
-    if isinstance(profile, profiles.Parallel):
-        return {len(profile.flops)}
-    if isinstance(profile, Composed):
-        distinct = {step.name: step for step in profile.steps}
-        return set().union(*map(executor_counts, distinct.values()))
-    return set()

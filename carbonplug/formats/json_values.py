@@ -56,7 +56,7 @@ def checked(value: object, fields: type[T], subject: str) -> T:
         raise invalid(subject, error) from None
 
 
-def invalid(subject: str, error: ValueError) -> InputError:
+def invalid(subject: str, error: msgspec.ValidationError) -> InputError:
     problem, _, path = str(error).partition(" - at `$")
     for term, plain in _PLAIN_WORDS.items():
         problem = problem.replace(term, plain)

@@ -25,6 +25,19 @@ Zones: TypeAlias = Mapping[str, Mapping[str, str]]
 _ROLES = ("compute_node", "master", "storage")
 _PROFILE_ATTRIBUTES = ("speed_file", "availability_file", "state_file")
 _TYPE_ATTRIBUTES = ("speed", "power", "core", "pstate")
+_SINGLE = {"id", "speed", "power", "coordinates", *_PROFILE_ATTRIBUTES}
+_GROUP = {"id", "speed", "power", "prefix", "suffix", "radical", "bw", "lat"}
+_ATTRIBUTES = {
+    "host": {*_SINGLE, "core", "pstate"},
+    "peer": {*_SINGLE, "bw_in", "bw_out", "lat"},
+    "cabinet": _GROUP,
+    "cluster": {
+        *_GROUP,
+        *("core", "router_id", "topology", "topo_parameters", "sharing_policy", "limiter_link"),
+        *("bb_bw", "bb_lat", "bb_sharing_policy", "loopback_bw", "loopback_lat"),
+    },
+}
+"""All that SimGrid allows on the elements that declare hosts. `power` is version 3's word for `speed`."""
 _ZONE_ROUTES = ("zoneRoute", "ASroute")
 _WITHOUT_HOSTS = {
     *_ZONE_ROUTES,
@@ -143,6 +156,7 @@ class _Reader:
             )
 
     def _add_hosts(self, element: Element, names: list[str], zones: Zones) -> None:
+        self._check_spelling(element)
         self._check_room(element, len(names))
         self.hosts += len(names)
         self._declare(element, names, zones)
@@ -152,6 +166,21 @@ class _Reader:
         self._add_alike(element, [name for name in names if name not in self.singled_out], zones)
         for name in filter(self.singled_out.__contains__, names):
             self._add_alike(element, [name], zones)
+
+    def _check_spelling(self, element: Element) -> None:
+        """Refuse what SimGrid refuses: ignoring `cores="8"` would give a host of one core."""
+        allowed = _ATTRIBUTES[str(element.tag)]
+        if unknown := set(element.attrib) - allowed:
+            raise self._error(
+                element,
+                f'has the unknown attribute "{min(unknown)}". Choose from {", ".join(sorted(allowed))}; '
+                "anything else goes in a <prop>.",
+            )
+        for child in element:
+            if child.tag not in ("prop", "disk", "mount"):
+                raise self._error(
+                    child, f"cannot stand inside a <{element.tag!s}>. Move it, or write <prop>."
+                )
 
     def _add_alike(self, element: Element, names: list[str], zones: Zones) -> None:
         if not names:
@@ -213,9 +242,12 @@ class _Reader:
                 )
 
     def _properties(self, element: Element) -> dict[str, str]:
-        return {
-            self._required(prop, "id"): self._required(prop, "value") for prop in element.iterchildren("prop")
-        }
+        properties: dict[str, str] = {}
+        for prop in element.iterchildren("prop"):
+            value = self._required(prop, "value")
+            if properties.setdefault(self._required(prop, "id"), value) != value:
+                raise self._error(prop, "is given a second, different value. Keep one.")
+        return properties
 
     def _required(self, element: Element, attribute: str) -> str:
         value = element.get(attribute)

@@ -14,7 +14,7 @@ import numpy as np
 from carbonplug.errors import InputError
 from carbonplug.formats.batsim_jobs import shared_request
 from carbonplug.formats.files import File
-from carbonplug.formats.log_dates import zone_named
+from carbonplug.formats.times import find_zone
 from carbonplug.model.profiles import Logged, Profile
 from carbonplug.model.units import LONGEST_SECONDS, Floats
 from carbonplug.model.workload import Job, Workload
@@ -90,14 +90,20 @@ def _table(file: File) -> Floats:
     first = next(filter(_words, lines), None)
     if first is None:
         raise file.error(f'has only ";" comments. Give a log with one job to a line, in {FIELDS} fields.')
-    try:  # The last field is read only to notice rows that were cut short.
-        table = np.loadtxt(chain([first], lines), comments=";", usecols=(*range(_USED), FIELDS - 1), ndmin=2)
+    columns = (*range(_USED), FIELDS - 1)  # the last only to notice rows that were cut short
+    try:
+        table = np.loadtxt(chain([first], lines), _number_type(file), ";", usecols=columns, ndmin=2)
     except ValueError:
         raise _first_fault(file) from None
-    table = table[:, :_USED]
     if not -LONGEST_SECONDS <= table.min() <= table.max() <= LONGEST_SECONDS:
         raise _first_fault(file)
-    return table
+    return table[:, :_USED].astype(np.float64)
+
+
+def _number_type(file: File) -> type[np.int64 | np.float64]:
+    """Most logs hold only whole numbers, which NumPy reads three times as fast."""
+    other_characters = file.data.translate(None, b"0123456789- \t")
+    return np.float64 if re.search(rb"(?:\A|[\r\n])[^;\r\n]", other_characters) else np.int64
 
 
 def _first_fault(file: File) -> InputError:
@@ -170,7 +176,7 @@ def _jobs(log: _Columns, workload: str) -> list[Job]:
 def _busy_cores(log: _Columns) -> list[float | None]:
     """None for all cores. Logs write a CPU time of 0 where they measured none, so that is unknown too."""
     partly = (log.cpu_time > 0) & (log.cpu_time < log.run_time)
-    cores = np.where(partly, log.processors * log.cpu_time / log.run_time, 0)
+    cores = log.processors * np.where(partly, log.cpu_time, 0) / log.run_time
     return [busy or None for busy in cores.tolist()]
 
 
@@ -189,11 +195,14 @@ def _start(file: File, first_submission: float, timezone: str | None) -> datetim
     header = {key.lower(): value for key, value in fields if value != "-1"}
     if "unixstarttime" not in header:
         return None
-    name = timezone or header.get("timezonestring")
-    named_zone = zone_named(name, file) if name else None
+    zone = find_zone(timezone) if timezone else None
     try:
-        zone = named_zone or fixed_offset(timedelta(seconds=float(header.get("timezone", 0))))
+        if zone is None and "timezonestring" in header:
+            zone = find_zone(header["timezonestring"])
+        zone = zone or fixed_offset(timedelta(seconds=float(header.get("timezone", 0))))
         return datetime.fromtimestamp(float(header["unixstarttime"]) + first_submission, zone)
+    except InputError as error:
+        raise file.error(f"TimeZoneString: {error}") from None
     except (ValueError, OverflowError, OSError):
         raise file.error(
             "the header gives no valid date. UnixStartTime is in seconds since 1970, and TimeZone in "
