@@ -10,7 +10,10 @@ from functools import cached_property
 import numpy as np
 
 from carbonplug.model.source import Source
-from carbonplug.model.units import JOULES_PER_KWH, Floats, Ints
+from carbonplug.model.units import DAY, JOULES_PER_KWH, Floats, Ints
+
+LONGEST_HOLE_SECONDS = 2 * DAY
+"""The longest hole over which a run may hold the last value."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +28,10 @@ class Intensity:
     repeats: bool = False
     """Whether the span from `times[0]` to `end` recurs for ever, in both directions."""
     name: str = "intensity"
+    dated: bool = False
+    """Whether `times` are Unix time."""
+    holes: tuple[tuple[float, float], ...] = ()
+    """The start and end of each span without data, over which the last value holds."""
 
     @classmethod
     def constant(cls, grams_per_kwh: float) -> Intensity:
@@ -32,7 +39,13 @@ class Intensity:
 
     def shifted(self, origin: float) -> Intensity:
         """The same series, with `origin` as its second 0."""
-        return replace(self, times=self.times - origin, end=self.end - origin)
+        holes = tuple((start - origin, end - origin) for start, end in self.holes)
+        return replace(self, times=self.times - origin, end=self.end - origin, dated=False, holes=holes)
+
+    @property
+    def long_holes(self) -> list[tuple[float, float]]:
+        """The holes that a run must not touch."""
+        return [(start, end) for start, end in self.holes if end - start > LONGEST_HOLE_SECONDS]
 
     def covers(self, start: float, end: float) -> bool:
         return self.repeats or (self.times[0] <= start and end <= self.end)
@@ -90,4 +103,4 @@ class Grids:
         return cls((intensity,), np.zeros(hosts, np.int64))
 
     def of(self, host: int) -> Intensity:
-        return self.series[self.index[host]]
+        return self.series[int(self.index[host])]

@@ -1,0 +1,88 @@
+"""A column of text as a file spells it, and the numbers in it."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from carbonplug.errors import InputError
+from carbonplug.model.units import Floats
+
+BLANKS = frozenset({"", "-", "--", "?", "na", "n/a", "#n/a", "nd", "none", "null"})
+"""The ways in which exports say that there is no value, in lower case."""
+
+_GROUPING = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
+_NUMBER = {
+    mark: re.compile(
+        rf"[-+]?(?:[1-9]\d{{0,2}}(?:[{other}{_GROUPING}]\d{{3}})+|\d*)(?:[{mark}]\d*)?(?:[eE][-+]?\d+)?"
+    )
+    for mark, other in (".,", ",.")
+}
+
+
+def decimal_mark(texts: Iterable[str]) -> str | None:
+    """The mark of the first number that can be read in only one way: 1,5 can, and 1,500 cannot."""
+    for text in texts:
+        marks = [mark for mark, number in _NUMBER.items() if number.fullmatch(text.strip())]
+        if len(marks) == 1:
+            return marks[0]
+    return None
+
+
+@dataclass(frozen=True)
+class Cells:
+    name: str
+    raw: Sequence[str]
+    place: Callable[[int], str]
+    """Where a row stands, as `file:line`."""
+    mark: str | None = None
+    """The decimal mark of the table, for a column that does not show its own."""
+
+    def error(self, row: int, problem: str) -> InputError:
+        value = self.raw[row].strip()
+        value = value if len(value) <= 60 else f"{value[:60]}..."
+        return InputError(f'{self.place(row)}: {self.name} is "{value}", {problem}')
+
+    def require(self, valid: np.ndarray, problem: str) -> None:
+        if not valid.all():
+            raise self.error(int(valid.argmin()), problem)
+
+    def take(self, rows: Sequence[int]) -> Cells:
+        return replace(self, raw=[self.raw[row] for row in rows], place=lambda row: self.place(rows[row]))
+
+    def text(self) -> list[str]:
+        return list(map(str.strip, self.raw))
+
+    def numbers(self, *, blanks: bool = False) -> Floats:
+        """Finite numbers. With `blanks`, a cell that holds no value gives NaN."""
+        if self.mark != ",":
+            try:
+                numbers = np.fromiter(map(float, self.raw), float, len(self.raw))
+            except ValueError:
+                pass
+            else:
+                if np.isfinite(numbers).all():
+                    return numbers
+        mark = decimal_mark(self.raw) or self.mark
+        return np.array([self._number(row, mark, blanks) for row in range(len(self.raw))], float)
+
+    def _number(self, row: int, mark: str | None, blanks: bool) -> float:
+        text = self.raw[row].strip().replace("\N{MINUS SIGN}", "-")
+        if blanks and text.lower() in BLANKS:
+            return math.nan
+        number = math.nan
+        if _NUMBER[mark or "."].fullmatch(text) and re.match(r"[-+]?[.,]?\d", text):
+            if mark is None and "," in text:
+                raise self.error(
+                    row,
+                    "where the comma may mark decimals or thousands. "
+                    f"Write {text.replace(',', '.')} or {text.replace(',', '')}.",
+                )
+            number = float(re.sub(rf"[^-+\deE{mark or '.'}]", "", text).replace(",", "."))
+        if not math.isfinite(number):
+            raise self.error(row, f"which is not a finite number. Write one such as 12{mark or '.'}5.")
+        return number

@@ -1,0 +1,131 @@
+"""Readings of intensity, as any source gives them, and how they are joined into one series."""
+
+import math
+import re
+from collections.abc import Callable, Iterable, Sequence
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+import numpy as np
+
+from carbonplug.errors import InputError
+from carbonplug.formats.cells import Cells
+from carbonplug.formats.table import simplified
+from carbonplug.formats.times import format_date
+from carbonplug.model.intensity import LONGEST_HOLE_SECONDS, Intensity
+from carbonplug.model.units import HOUR, Floats
+
+MOST_GRAMS_PER_KWH = 1e6
+KILOGRAMS_PER_POUND = 0.45359237
+_GRAMS = {"g": 1.0, "gram": 1.0, "kg": 1e3, "lb": 1e3 * KILOGRAMS_PER_POUND, "t": 1e6, "tonne": 1e6}
+_KWH = {"wh": 1e-3, "kwh": 1.0, "mwh": 1e3, "gwh": 1e6}
+_UNIT = rf"\b({'|'.join(_GRAMS)})s? ?(?:co2 ?)?(?:eq? ?)?(?:per )?({'|'.join(_KWH)})\b"
+
+
+class Points(NamedTuple):
+    """Readings in any order. One whose time or value is NaN is missing."""
+
+    name: str
+    times: Floats
+    grams_per_kwh: Floats
+    dated: bool
+    place: Callable[[int], str]
+    """Where a reading stands, as `file:line`."""
+    zone: str = ""
+    """The grid that the source says it describes."""
+    step_seconds: float = HOUR
+    """How long a lone dated reading holds."""
+
+
+def unit_in(label: str) -> float | None:
+    """The g/kWh in one of the unit that a heading names, such as `lbs CO2/MWh`."""
+    match = re.search(_UNIT, simplified(label))
+    return _GRAMS[match[1]] / _KWH[match[2]] if match else None
+
+
+def grams_per_kwh(cells: Cells, unit: float = 1.0, *, blanks: bool = True) -> Floats:
+    values = cells.numbers(blanks=blanks)
+    cells.require(
+        ~((values < 0) | (values > MOST_GRAMS_PER_KWH / unit)),
+        f"which is not an intensity. Give g/kWh from 0 to {MOST_GRAMS_PER_KWH:,.0f}.",
+    )
+    return values * unit
+
+
+def choose(name: str, options: Iterable[str], choice: str | None) -> str:
+    """The zone or column that `FILE#choice` names, or the only one."""
+    options = list(dict.fromkeys(options))
+    named = [option for option in options if choice is None or simplified(option) == simplified(choice)]
+    if choice is not None and not named:
+        named = [option for option in options if f" {simplified(choice)} " in f" {simplified(option)} "]
+    if len(named) == 1:
+        return named[0]
+    problem = "holds several series" if named else f'holds no series "{choice}"'
+    listed = ", ".join(options[:30]) + (", ..." if len(options) > 30 else "")
+    raise InputError(f'{name}: {problem}. Choose one, as in "{name}#{options[0]}", from: {listed}.')
+
+
+def join(parts: Sequence[Points]) -> Intensity:
+    """One series from readings that may overlap where they agree."""
+    _check_alike(parts)
+    first = parts[0]
+    name = first.name if len(parts) == 1 else f"{first.name} and {len(parts) - 1} more"
+    times = np.concatenate([part.times for part in parts])
+    values = np.concatenate([part.grams_per_kwh for part in parts])
+    present = np.flatnonzero(~np.isnan(times + values))
+    if not len(present):
+        raise InputError(f"{name}: holds no value of intensity. Export a span that has data.")
+    order = present[np.argsort(times[present], kind="stable")]
+    times, values = times[order], values[order]
+    again = np.diff(times) == 0
+    for clash in np.flatnonzero(again & ~np.isclose(values[1:], values[:-1], rtol=1e-6))[:1]:
+        raise _disagreement(parts, order[clash], order[clash + 1], times[clash], values[clash : clash + 2])
+    new = np.concatenate([[True], ~again])
+    times, values = times[new], values[new]
+    if not first.dated:
+        return Intensity(times, values, name=name)
+    last_step, holes = _spacing(times) if len(times) > 1 else (first.step_seconds, ())
+    return Intensity(times, values, float(times[-1]) + last_step, name=name, dated=True, holes=holes)
+
+
+def _check_alike(parts: Sequence[Points]) -> None:
+    zoned = [part for part in parts if part.zone]
+    for part in zoned:
+        if simplified(part.zone) != simplified(zoned[0].zone):
+            raise InputError(
+                f"{part.name}: is for {part.zone}, but {zoned[0].name} is for {zoned[0].zone}, so they do "
+                "not form one series. Give each to its own part of the platform, as --intensity ZONE=FILE."
+            )
+    for part in parts:
+        if part.dated != parts[0].dated:
+            dated, counted = (part, parts[0]) if part.dated else (parts[0], part)
+            raise InputError(
+                f"{counted.name}: counts simulated seconds, but {dated.name} has dates, so they do not form "
+                "one series. Give only one kind."
+            )
+
+
+def _disagreement(parts: Sequence[Points], one: int, other: int, time: float, values: Floats) -> InputError:
+    ends = np.cumsum([len(part.times) for part in parts])
+
+    def place(reading: int) -> str:
+        index = int(ends.searchsorted(reading, "right"))
+        return parts[index].place(int(reading - ends[index]) + len(parts[index].times))
+
+    when = format_date(datetime.fromtimestamp(time, UTC)) if parts[0].dated else f"second {time:.12g}"
+    hint = " If the clocks went back then, give the file's --timezone." if parts[0].dated else ""
+    return InputError(
+        f"{place(other)}: gives {values[1]:g} g/kWh for {when}, but {place(one)} gives {values[0]:g}. "
+        f"Remove one of them.{hint}"
+    )
+
+
+def _spacing(times: Floats) -> tuple[float, tuple[tuple[float, float], ...]]:
+    """The length of the last step, and the holes. A run of equal long steps is a coarser part, not holes."""
+    steps = np.diff(times)
+    usual = float(np.sort(steps)[(len(steps) - 1) // 2])
+    beside = np.concatenate([[math.nan], steps, [math.nan]])
+    coarser = ((steps == beside[:-2]) | (steps == beside[2:])) & (steps <= LONGEST_HOLE_SECONDS)
+    is_hole = (steps > 1.5 * usual) & ~coarser
+    holes = zip((times[:-1][is_hole] + usual).tolist(), times[1:][is_hole].tolist(), strict=True)
+    return usual if is_hole[-1] else float(steps[-1]), tuple(holes)

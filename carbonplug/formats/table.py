@@ -1,0 +1,262 @@
+"""The reader of delimited tables, as programs export them and as people and spreadsheets save them.
+
+    NODE, CORES = Column("node", "host(name)?"), Column("cores", required=False)
+    table = read_table(file, [NODE, CORES])
+    table[NODE].text(), table[CORES].numbers(blanks=True)
+
+`times.parse_times` reads a column of dates.
+"""
+
+import csv
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice, repeat, zip_longest
+from typing import NamedTuple
+
+from carbonplug.formats.cells import Cells, decimal_mark
+from carbonplug.formats.files import File
+from carbonplug.formats.times import is_date
+
+_ALIGNED = r"\s{2,}"
+_SPACED = r"(?!(?<=\d) \d\d?:\d\d)\s+"  # any space but that between a date and its time
+_SEPARATORS = ("\t", ";", "|", ",", _ALIGNED, _SPACED)
+_HEAD_LINES = 60
+"""The table must start within this many lines that are not empty."""
+
+
+class Column(NamedTuple):
+    name: str
+    aliases: str = ""
+    """A regular expression for its other headings, as `simplified` spells them."""
+    required: bool = True
+
+    def matches(self, heading: str) -> bool:
+        simple = simplified(heading)
+        if simple.replace(" ", "") == simplified(self.name).replace(" ", ""):
+            return True
+        return bool(self.aliases and re.fullmatch(self.aliases, simple))
+
+
+def simplified(heading: str) -> str:
+    """A heading as lower-case words: `Carbon_Intensity (gCO₂/kWh)` gives `carbon intensity gco2 kwh`."""
+    bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", heading.casefold()))
+    return " ".join(re.findall(r"[^\W_]+|%", bare))
+
+
+@dataclass(frozen=True)
+class Table:
+    file: File
+    header: list[str]
+    """Empty strings if the table has no header."""
+    columns: list[Sequence[str]]
+    lines: Sequence[int]
+    """The line of each row."""
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def __contains__(self, column: Column) -> bool:
+        return bool(self.positions(column))
+
+    def __getitem__(self, column: Column | int) -> Cells:
+        """A column by description or position. One that the table lacks has empty cells."""
+        if isinstance(column, int):
+            name, raw = self.header[column] or f"column {column + 1}", self.columns[column]
+        elif positions := self.positions(column):
+            return self[positions[0]]
+        else:
+            name, raw = column.name, [""] * len(self)
+        return Cells(name, raw, lambda row: f"{self.file.name}:{self.lines[row]}", self._mark)
+
+    def positions(self, column: Column) -> list[int]:
+        return [position for position, heading in enumerate(self.header) if column.matches(heading)]
+
+    @cached_property
+    def _mark(self) -> str | None:
+        return decimal_mark(cell for column in self.columns for cell in column[:50] if "," in cell) or (
+            decimal_mark(cell for column in self.columns for cell in column[:50] if "." in cell)
+        )
+
+
+class _Start(NamedTuple):
+    separator: str
+    header: list[str]
+    line: int
+    """How many lines come before the rows."""
+
+
+def read_table(
+    file: File, columns: Sequence[Column], *, names: Sequence[str] = (), by_shape: bool = False
+) -> Table:
+    """The table whose header holds the required `columns`.
+
+    `names` is the header of a file that has none. With `by_shape`, a table without those headings starts at
+    its first row of numbers or dates, and its header is whatever stands above that row.
+    """
+    text = file.text
+    if "\0" in text:
+        raise file.error("is not UTF-8 text. Save it as CSV UTF-8, or unpack it if it is an archive.")
+    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    heads = {separator: list(_head(lines, separator)) for separator in _SEPARATORS}
+    start = _named(heads, names) if names else _by_header(heads, columns)
+    if start is None and by_shape:
+        start = _by_shape(heads)
+    if start is None:
+        raise file.error(_no_header(heads, columns))
+    body = _without_notes(lines[start.line :], start.separator)
+    table = _regular(file, start, body) or _irregular(file, start, body)
+    if not len(table):
+        raise file.error("has no rows below its header. Export it again.")
+    return table
+
+
+def is_datum(cell: str) -> bool:
+    """Whether a cell holds a number, a time or a date, and so cannot be a heading or a remark."""
+    cell = cell.strip()
+    if not any(map(str.isdigit, cell)):
+        return False
+    return bool(re.fullmatch(r"[-+]?[\d.,:' \xa0\u202f]+([eE][-+]?\d+)?", cell)) or is_date(cell)
+
+
+def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    if len(separator) > 1:
+        lines, separator = (re.sub(separator, "\t", line.strip()) for line in lines), "\t"
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    return [cell.strip() for cell in next(_split([line[: csv.field_size_limit()]], separator), [])]
+
+
+def _is_filler(text: str) -> bool:
+    """Whether a line holds only separators and rules."""
+    return not text.strip(' \t,;|"-=+:\x1a')
+
+
+_Heads = dict[str, list[tuple[int, list[str]]]]
+"""For each separator, the number and cells of the first lines."""
+
+
+def _head(lines: list[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+    filled = ((number, line) for number, line in enumerate(lines, 1) if not _is_filler(line))
+    return ((number, _cells(line, separator)) for number, line in islice(filled, _HEAD_LINES))
+
+
+def _named(heads: _Heads, names: Sequence[str]) -> _Start:
+    separator = max(heads, key=lambda each: sum(len(row) - len(names) in (0, 1) for _, row in heads[each]))
+    return _Start(separator, list(names), 0)
+
+
+def _found(row: list[str], columns: Sequence[Column]) -> list[Column]:
+    headings = [cell for cell in row if cell and not cell[0].isdigit()]
+    return [column for column in columns if any(map(column.matches, headings))]
+
+
+def _by_header(heads: _Heads, columns: Sequence[Column]) -> _Start | None:
+    """The line above the data that names the most columns. Spaces separate only if nothing else does."""
+    best, most = None, 0
+    for separator, rows in heads.items():
+        if best and len(separator) > 1:
+            break
+        for (line, row), (_, below) in zip_longest(rows, rows[1:], fillvalue=(0, [""] * 2)):
+            if sum(map(is_datum, row)) > 1:
+                break
+            found = _found(row, columns)
+            complete = all(column in found for column in columns if column.required)
+            if complete and len(found) > most and min(len(row), len(below)) >= min(2, len(columns)):
+                best, most = _Start(separator, row, line), len(found)
+    return best
+
+
+def _by_shape(heads: _Heads) -> _Start | None:
+    data = {each: [sum(map(is_datum, row)) > 1 for _, row in rows] for each, rows in heads.items()}
+    separator = max(data, key=lambda each: sum(data[each]))
+    if not any(data[separator]):
+        return None
+    rows, first = heads[separator], data[separator].index(True)
+    width = len(rows[first][1])
+    while first and is_datum(rows[first - 1][1][0]):
+        first -= 1
+    above = rows[first - 1][1] if first else []
+    is_header = len(above) >= max(2, width - 1) and any(above[1:])
+    return _Start(separator, above if is_header else [""] * width, rows[first][0] - 1)
+
+
+def _no_header(heads: _Heads, columns: Sequence[Column]) -> str:
+    rows = [row for rows in heads.values() for _, row in rows]
+    if not rows:
+        return "is empty. Export it again."
+    found = max((_found(row, columns) for row in rows), key=len)
+    missing = [column.name for column in columns if column.required and column not in found]
+    wanted = ",".join(column.name for column in columns if column.required)
+    problem = f"has no column {', '.join(missing)}" if missing else "holds no table"
+    return f'{problem}. It needs a header such as "{wanted}", then one line for each row.'
+
+
+def _without_notes(body: list[str], separator: str) -> list[str]:
+    """The lines without the totals, disclaimers and other remarks that follow a table of data."""
+    first = _cells(next((line for line in body if not _is_filler(line) and line[0] != "#"), ""), separator)
+    data = [position for position, cell in enumerate(first) if is_datum(cell)]
+    while body:
+        if not _is_filler(body[-1]):
+            row = _cells(body[-1], separator)
+            is_total = re.fullmatch(r"(grand )?totals?|sum|mean|average", simplified(row[0]))
+            is_whole = len(first) > 2 and len(row) == len(first) and all(row[position] for position in data)
+            if not data or (not is_total and (is_whole or any(map(is_datum, row)))):
+                break
+        body.pop()
+    return body
+
+
+def _regular(file: File, start: _Start, body: list[str]) -> Table | None:
+    """The table, if every line is a whole row without quotes. That takes a third of the time of `csv`."""
+    separator, width = start.separator, len(start.header)
+    if len(separator) > 1 or width < 2 or set(map(str.count, body, repeat(separator))) != {width - 1}:
+        return None
+    joined = separator.join(body)
+    if '"' in joined or not "".join({line[0] for line in body}).isalnum():
+        return None
+    cells = joined.split(separator)
+    columns: list[Sequence[str]] = [cells[position::width] for position in range(width)]
+    if start.header[-1] in columns[-1] and start.header[0] in columns[0]:
+        return None
+    return Table(file, start.header, columns, range(start.line + 1, start.line + 1 + len(body)))
+
+
+def _irregular(file: File, start: _Start, body: list[str]) -> Table:
+    """The table without its empty rows, comments and repeated headers. Short rows are padded."""
+    header, width = start.header, len(start.header)
+    rows, lines, read = [], [], 0
+
+    def counted() -> Iterator[str]:
+        nonlocal read
+        for text in body:
+            read += 1
+            yield "\n" if text.startswith("#") else f"{text}\n"
+
+    line = start.line + 1
+    try:
+        for row in _split(counted(), start.separator):
+            if row and row[-1].count("\n") > start.line + read - line:
+                raise file.error("a quote opens here and never closes. Close or remove it.", line)
+            if not _is_filler("".join(row)) and (row[0].strip() != header[0] or _strip(row) != header):
+                if len(row) > width and any(_strip(row[width:])):
+                    raise file.error(
+                        f"has {len(row)} cells, but the table has {width} columns. "
+                        "Put quotes around any cell that holds the separator.",
+                        line,
+                    )
+                rows.append(row)
+                lines.append(line)
+            line = start.line + read + 1
+    except csv.Error as error:
+        raise file.error(f"cannot be read as a row ({error}). Check its quotes.", line) from None
+    columns = [[row[position] if position < len(row) else "" for row in rows] for position in range(width)]
+    return Table(file, header, list(columns), lines)
+
+
+def _strip(row: list[str]) -> list[str]:
+    return [cell.strip() for cell in row]
