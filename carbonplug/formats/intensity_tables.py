@@ -127,12 +127,10 @@ def _time_cells(table: Table) -> tuple[Cells, set[int]]:
 
 def _value_position(table: Table, used: set[int], choice: str | None) -> int:
     free = [position for position in range(len(table.header)) if position not in used]
-    options = [position for position in free if table.header[position]]
-    numeric = [position for position in options if any(map(is_datum, table.columns[position][:500]))]
-    if choice is None:
-        named = ([each for each in table.positions(column) if each in free] for column in _PREFERRED)
-        options = next(filter(None, named), numeric)
-        options = [each for each in options if each in numeric] or options
+    named = ([each for each in table.positions(column) if each in free] for column in _PREFERRED)
+    preferred = next(filter(None, named), []) if choice is None else []
+    options = preferred or [position for position in free if table.header[position]]
+    options = [each for each in options if any(map(is_datum, table.columns[each][:500]))] or preferred
     headings = [table.header[position] for position in options]
     rates = [each for each in headings if unit_in(each) or not _is_other_quantity(each)]
     if not rates:

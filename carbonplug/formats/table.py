@@ -11,9 +11,9 @@ import csv
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice, repeat, zip_longest
+from itertools import islice, repeat
 from typing import NamedTuple
 
 from carbonplug.formats.cells import Cells, decimal_mark
@@ -23,6 +23,7 @@ from carbonplug.formats.times import is_date
 _ALIGNED = r"\s{2,}"
 _SPACED = r"(?!(?<=\d) \d\d?:\d\d)\s+"  # any space but that between a date and its time
 _SEPARATORS = ("\t", ";", "|", ",", _ALIGNED, _SPACED)
+_UNIT = r"(?i)[(\[].*[)\]]|%|-|m?s|min|h|utc|[kmg]?(g|w|wh|j|i?b)|.*\w{2}/\w+|g/\w+|y{4}.*"
 _HEAD_LINES = 60
 """The table must start within this many lines that are not empty."""
 
@@ -54,6 +55,8 @@ class Table:
     columns: list[Sequence[str]]
     lines: Sequence[int]
     """The line of each row."""
+    units: Sequence[str] = ()
+    """The cells of a row of units below the header. They become part of the names of `Cells`."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -65,6 +68,8 @@ class Table:
         """A column by description or position. One that the table lacks has empty cells."""
         if isinstance(column, int):
             name, raw = self.header[column] or f"column {column + 1}", self.columns[column]
+            if column < len(self.units) and self.units[column]:
+                name = f"{name} ({self.units[column].strip('()[]')})"
         elif positions := self.positions(column):
             return self[positions[0]]
         else:
@@ -106,11 +111,13 @@ def read_table(
         start = _by_shape(heads)
     if start is None:
         raise file.error(_no_header(heads, columns))
+    units = _units(heads[start.separator], start)
+    start = start._replace(line=start.line + bool(units))
     body = _without_notes(lines[start.line :], start.separator)
     table = _regular(file, start, body) or _irregular(file, start, body)
     if not len(table):
         raise file.error("has no rows below its header. Export it again.")
-    return table
+    return replace(table, units=units)
 
 
 def is_datum(cell: str) -> bool:
@@ -123,7 +130,7 @@ def is_datum(cell: str) -> bool:
 
 def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
     if len(separator) > 1:
-        lines, separator = (re.sub(separator, "\t", line.strip()) for line in lines), "\t"
+        return _split((re.sub(separator, "\t", line.strip()) for line in lines), "\t")
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
@@ -161,12 +168,14 @@ def _by_header(heads: _Heads, columns: Sequence[Column]) -> _Start | None:
     for separator, rows in heads.items():
         if best and len(separator) > 1:
             break
-        for (line, row), (_, below) in zip_longest(rows, rows[1:], fillvalue=(0, [""] * 2)):
+        for position, (line, row) in enumerate(rows):
             if sum(map(is_datum, row)) > 1:
                 break
             found = _found(row, columns)
             complete = all(column in found for column in columns if column.required)
-            if complete and len(found) > most and min(len(row), len(below)) >= min(2, len(columns)):
+            below = rows[position + 1 :]
+            splits_rows = len(row) == 1 or not below or any(len(cells) > 1 for _, cells in below)
+            if complete and splits_rows and len(found) > most:
                 best, most = _Start(separator, row, line), len(found)
     return best
 
@@ -196,17 +205,26 @@ def _no_header(heads: _Heads, columns: Sequence[Column]) -> str:
     return f'{problem}. It needs a header such as "{wanted}", then one line for each row.'
 
 
+def _units(head: list[tuple[int, list[str]]], start: _Start) -> list[str]:
+    """The row below the header, if it holds nothing but units."""
+    row = dict(head).get(start.line + 1, [])
+    return row if all(re.fullmatch(_UNIT, cell) and not is_datum(cell) for cell in row if cell) else []
+
+
 def _without_notes(body: list[str], separator: str) -> list[str]:
     """The lines without the totals, disclaimers and other remarks that follow a table of data."""
     first = _cells(next((line for line in body if not _is_filler(line) and line[0] != "#"), ""), separator)
     data = [position for position, cell in enumerate(first) if is_datum(cell)]
-    while body:
-        if not _is_filler(body[-1]):
-            row = _cells(body[-1], separator)
-            is_total = re.fullmatch(r"(grand )?totals?|sum|mean|average", simplified(row[0]))
-            is_whole = len(first) > 2 and len(row) == len(first) and all(row[position] for position in data)
-            if not data or (not is_total and (is_whole or any(map(is_datum, row)))):
-                break
+
+    def is_note(row: list[str]) -> bool:
+        opening = next(filter(None, row), "")
+        if re.fullmatch(r"(grand )?totals?|sum|mean|average", simplified(opening)):
+            return True
+        is_whole = len(first) > 2 and len(row) == len(first) and all(row[position] for position in data)
+        is_prose = len(row) == 1 or " " in opening or ":" in opening
+        return is_prose and not is_whole and not any(map(is_datum, row))
+
+    while body and (_is_filler(body[-1]) or (data and is_note(_cells(body[-1], separator)))):
         body.pop()
     return body
 

@@ -61,7 +61,7 @@ def find_zone(name: str) -> tzinfo:
 
 
 def is_date(text: str) -> bool:
-    return text[-1:].isalnum() and _match(text) is not None
+    return len(text) <= _LONGEST_DATE and _match(text) is not None
 
 
 def parse_date(value: str | date, zone: tzinfo, what: str) -> datetime:
@@ -122,27 +122,32 @@ def _match(text: str) -> re.Match[str] | None:
     return next(filter(None, (re.fullmatch(pattern, text) for pattern in _DATES)), None)
 
 
-def _shapes(texts: list[str]) -> Iterator[tuple[Ints | slice, str, np.ndarray]]:
+def _shapes(texts: list[str], width: int) -> Iterator[tuple[Ints | slice, str, np.ndarray]]:
     """The rows of each shape, that shape, and the character codes of those rows."""
-    array = np.array(texts)
-    codes = array.view(np.uint32).reshape(len(texts), -1)
-    shapes = np.where(codes - ord("0") < 10, ord("0"), codes).view(array.dtype).ravel()
-    if (shapes == shapes[0]).all():
-        yield slice(0, None), str(shapes[0]), codes
+    joined = "".join(texts)
+    if len(joined) < width * len(texts):
+        joined = "".join([text.ljust(width) for text in texts])
+    data = joined.replace("\xa0", " ").replace("\u202f", " ").encode("ascii", "replace")
+    codes = np.frombuffer(data, np.uint8).reshape(len(texts), width)
+    zeroed = data.translate(bytes.maketrans(b"123456789", b"0" * 9))
+    if zeroed == zeroed[:width] * len(texts):
+        yield slice(0, None), zeroed[:width].decode(), codes
         return
+    shapes = np.frombuffer(zeroed, f"S{width}")
     for shape in dict.fromkeys(shapes.tolist()):
         rows = np.flatnonzero(shapes == shape)
-        yield rows, shape, codes[rows]
+        yield rows, shape.decode().rstrip(), codes[rows]
 
 
 def _written(cells: Cells, texts: list[str]) -> tuple[Floats, Floats]:
     """What the wall clock shows, in seconds since 1970, and its stated offset from UTC or NaN."""
-    count = len(texts)
-    cells.require(np.fromiter(map(len, texts), int, count) <= _LONGEST_DATE, _NOT_A_DATE)
+    count, longest = len(texts), max(texts, key=len)
+    if not 0 < len(longest) <= _LONGEST_DATE:
+        raise cells.error(texts.index(longest), _NOT_A_DATE)
     year, month, day = np.empty((3, count), np.int64)
     clock, offsets = np.empty(count), np.full(count, np.nan)
     either_order, valid = np.zeros((2, count), bool)
-    for rows, shape, codes in _shapes(texts):
+    for rows, shape, codes in _shapes(texts, len(longest)):
         match = _match(shape)
         if match is None:
             raise cells.error(int(np.arange(count)[rows][0]), _NOT_A_DATE)

@@ -1,0 +1,168 @@
+import json
+import math
+from datetime import UTC, datetime
+
+import pytest
+
+from carbonplug.errors import InputError
+from carbonplug.formats.intensity import read_intensity
+
+NOON = datetime(2024, 6, 15, 12, tzinfo=UTC).timestamp()
+REGIONS = "Regional forecast\nDatetime (UTC), North, South\n2024-06-15T12:00Z,1,100\n2024-06-15T13:00Z,2,300"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(*texts, choice="", timezone=None):
+        for number, text in enumerate(texts):
+            (tmp_path / f"{number}.csv").write_text(text if isinstance(text, str) else json.dumps(text))
+        return read_intensity(*(f"{tmp_path}/{n}.csv{choice}" for n in range(len(texts))), timezone=timezone)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0,100\n3600,300",
+        "0 100\n3600 300",
+        "3600;300,0\n0;100,0",
+        "t,g\n0,100\n3600,300",
+        "time (h),intensity (kg CO2/kWh)\n0,0.1\n1,0.3",
+        "time,intensity\nh,kg/kWh\n0,0.1\n1,0.3",
+        ",time,grid\n0,0,100\n1,3600,300",
+        "host_id,timestamp,carbon_intensity\nn0,0,100\nn0,3600,300",
+    ],
+)
+def test_simulated_seconds_hold_for_ever(read, text):
+    series = read(text)
+    assert (series.times.tolist(), series.grams_per_kwh.tolist()) == ([0, 3600], [100, 300])
+    assert series.end == math.inf
+
+
+@pytest.mark.parametrize(
+    ("text", "choice"),
+    [
+        ("2024-06-15 08:00,100\n2024-06-15 09:00,300", ""),
+        ("2024-06-15,08:00,100\n2024-06-15,09:00,300", ""),
+        ("date,start,end,actual\n2024-06-15,12:00,13:00,100\n2024-06-15,13:00,14:00,300", ""),
+        (
+            "Date\tHeures\tGaz\tTaux de Co2\n2024-06-15\t14:00\t7\t100\t\n2024-06-15\t15:00\t7\t300\t\nAvis.",
+            "",
+        ),
+        (
+            "Datetime (UTC),Carbon intensity gCO₂eq/kWh (direct),Carbon intensity gCO₂eq/kWh (Life cycle)\n"
+            "2024-06-15 12:00:00,1,100\n2024-06-15 13:00:00,2,300",
+            "",
+        ),
+        (
+            "Datetime (UTC),Forecast Carbon Intensity (gCO2/kWh),Actual Carbon Intensity (gCO2/kWh)\n"
+            "2024-06-15T12:00Z,100,1\n2024-06-15T13:00Z,300,2",
+            "#forecast",
+        ),
+        (REGIONS, "#south"),
+        ("zone,time,value\nA,2024-06-15T12Z,100\nB,2024-06-15T12Z,1\nA,2024-06-15T13Z,300", "#A"),
+        ({"unix_seconds": [NOON, NOON + 3600, NOON + 7200], "co2eq": [100, 300, None]}, ""),
+        ({"unix_seconds": [NOON, NOON + 3600], "co2eq": [1, 2], "co2eq_forecast": [100, 300]}, "#forecast"),
+        (
+            {
+                "data": [
+                    {"from": "2024-06-15T12:00Z", "intensity": {"forecast": 1, "actual": 100}},
+                    {"from": "2024-06-15T13:00Z", "intensity": {"forecast": 2, "actual": 300}},
+                    {"from": "2024-06-15T14:00Z", "intensity": {"forecast": 3, "actual": None}},
+                ]
+            },
+            "",
+        ),
+    ],
+)
+def test_each_export_gives_the_same_two_hours_to_a_cluster_in_new_york(read, text, choice):
+    series = read(text, choice=choice, timezone="America/New_York")
+    assert (series.times.tolist(), series.grams_per_kwh.tolist()) == ([NOON, NOON + 3600], [100, 300])
+    assert series.end == NOON + 7200
+
+
+def test_watttime_pounds_become_grams(read):
+    data = [{"point_time": "2024-06-15T12:00:00+00:00", "value": 1000}]
+    series = read({"data": data, "meta": {"units": "lbs_co2_per_mwh"}})
+    assert series.grams_per_kwh == pytest.approx([453.59237])
+    assert series.end == NOON + 300
+
+
+def test_files_join_in_any_order_and_may_overlap(read):
+    assert read("20,3\n30,4", "0,1\n10,2\n20,3").grams_per_kwh.tolist() == [1, 2, 3, 4]
+
+
+def test_blank_and_absent_readings_are_holes_but_a_change_of_step_is_not(read):
+    values = {0: 1, 1: 1, 2: "", 3: 1, 4: 1, 5: 1, 6: 1, 9: 1, 10: 1, 12: 1, 14: 1}
+    series = read("\n".join(f"{NOON + 3600 * hour},{value}" for hour, value in values.items()))
+    assert series.shifted(NOON).holes == ((2 * 3600, 3 * 3600), (7 * 3600, 9 * 3600))
+
+
+@pytest.mark.parametrize(
+    ("texts", "message"),
+    [
+        (["0,100\n10,-5"], '0.csv:2: carbon_intensity is "-5"'),
+        (["0,100\n10,NaN"], '0.csv:2: carbon_intensity is "NaN"'),
+        (["0,1e999\n10,5"], '0.csv:1: carbon_intensity is "1e999"'),
+        (["0,high\n10,5\n20,6"], '0.csv:1: carbon_intensity is "high"'),
+        (["time,value\n0,\n10,"], "holds no value"),
+        (["0,1\n10,2", "10,3\n20,4"], "1.csv:1: gives 3 g/kWh for second 10"),
+        (["0,1\n10,2", "2024-01-01,3"], "counts simulated seconds"),
+        (["time,zone id,value\n0,DE,1", "time,zone id,value\n9,FR,1"], "1.csv: is for FR, but"),
+        ([REGIONS], '0.csv#North", from: North, South.'),
+        (["time,Renewable share (%)\n0,50"], "holds no CO2 intensity"),
+        ([{"unix_seconds": [NOON], "share": [50], "signal": [1]}], "holds no CO2 intensity"),
+        ([{"data": [{"point_time": NOON, "value": 9}], "meta": {"units": "percentile"}}], "are percentile"),
+        ([{"unix_seconds": [NOON], "co2eq": [1, 2]}], "differ in length"),
+        (['{"data": ['], "is not valid JSON"),
+    ],
+)
+def test_refusals(read, texts, message):
+    with pytest.raises(InputError) as error:
+        read(*texts)
+    assert message in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "rows", "mean"),
+    [
+        ("electricitymaps/DE-LU_2023*", 8760, 367.0),
+        ("electricitymaps/DE-LU_2024*", 8784, 332.1),
+        ("electricitymaps/GB_*", 8760 + 8784, (187.5 + 162.7) / 2),
+        ("electricitymaps/BR-SP*", 8784, 103.3),
+        ("electricitymaps/US-CAL*", 8784, 226.5),
+        ("neso/*", 17520, 125.1),
+        ("lets-wait-awhile/fr*", 18574, None),
+        ("lets-wait-awhile/gb*", 21980, None),
+        ("rte/eco2mix-national*", 2976, None),
+        ("rte/*.xls.gz", 2496 - 152, None),
+        ("watttime/*", 8928, None),
+    ],
+)
+def test_real_exports_have_their_known_size_and_mean(shared, pattern, rows, mean):
+    series = read_intensity(*(shared / "data/clusters/intensity").glob(pattern))
+    assert len(series.times) == rows
+    assert mean is None or series.grams_per_kwh.mean() == pytest.approx(mean, abs=0.1)
+
+
+def test_every_real_file_loads_or_says_why_not(shared):
+    refused = {}
+    for path in shared.glob("data/*/*intensity/*/*"):
+        try:
+            assert read_intensity(path).dated
+        except InputError as error:
+            refused[path.name] = str(error).split(": ")[1].split(".")[0]
+    assert refused == {
+        "de_power_2023-07.json.gz": "holds no CO2 intensity",
+        "realtime_emissions_response.json": "holds no CO2 intensity",
+        "regional-2025-01-30.csv": "holds several series",
+    }
+
+
+def test_a_region_of_the_real_neso_export_equals_its_ichnos_copy(shared):
+    folder = shared / "data/workflows/carbon-intensity"
+    region = read_intensity(f"{folder}/neso/regional-2025-01-30.csv#South Scotland")
+    copy = read_intensity(folder / "ichnos-format/south-scotland-300125-110225.csv")
+    assert region.times.tolist() == copy.times.tolist()
+    assert region.grams_per_kwh.tolist() == copy.grams_per_kwh.tolist()
