@@ -1,0 +1,247 @@
+"""The life cycle of jobs."""
+
+import math
+import random
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from carbonplug.accounting.ledger import Ledger
+from carbonplug.accounting.tracer import Mark, Tracer
+from carbonplug.cluster.agenda import Agenda
+from carbonplug.cluster.allocation import objection
+from carbonplug.cluster.estimates import Estimates
+from carbonplug.cluster.executor import Executor
+from carbonplug.cluster.policy import Policy
+from carbonplug.cluster.pool import Pool
+from carbonplug.cluster.switchboard import Switchboard
+from carbonplug.errors import SchedulingError
+from carbonplug.model.hostset import HostSet
+from carbonplug.model.intensity import Grids, Intensity
+from carbonplug.model.modes import Modes
+from carbonplug.model.platform import Platform
+from carbonplug.model.units import Floats
+from carbonplug.model.workload import ExternalEvent, Job, JobState, Placement
+
+Forecaster: TypeAlias = Callable[[Intensity, float], Intensity | None]
+"""What is expected of a series, as seen at a time. None while nothing can be said."""
+
+# Looking a member up in an enum is slow enough to show in the time of a whole run.
+_RUNNING, _JOB_START, _JOB_END = JobState.RUNNING, Mark.JOB_START, Mark.JOB_END
+_STATES = {0: JobState.COMPLETED, -1: JobState.TIMED_OUT, -2: JobState.KILLED}
+
+
+class Cluster:
+    """What a policy sees and decides. The same object serves every engine."""
+
+    def __init__(
+        self,
+        platform: Platform,
+        grids: Grids,
+        policy: Policy,
+        executor: Executor,
+        forecaster: Forecaster,
+        seed: int = 0,
+    ) -> None:
+        self.platform = platform
+        self.now = 0.0
+        self.jobs: list[Job] = []
+        """Every job submitted so far."""
+        self.waiting: dict[Job, None] = {}
+        """In order of submission."""
+        self.running: dict[Job, None] = {}
+        self.random = random.Random(seed)
+        self.pool = Pool(platform)
+        self.modes = Modes(platform, grids)
+        self.agenda = Agenda()
+        self.ledger = Ledger(self.modes, grids)
+        self.tracer = Tracer()
+        self.switchboard = Switchboard(self)
+        self.policy, self.executor = policy, executor
+        executor.cluster = self
+        self.booting: dict[Job, HostSet] = {}
+        """Jobs that have their hosts, and wait for some of them to boot."""
+        self.last_progress = 0.0
+        """When a job last arrived or ended."""
+        self._grids, self._forecaster = grids, forecaster
+        self._estimates = Estimates()
+        self._computing = 0
+        self._jobs_on_shared: dict[int, int] = {}
+
+    # What a policy can ask.
+
+    @property
+    def idle_hosts(self) -> HostSet:
+        """The hosts that are on, available and empty."""
+        return HostSet.of(self.pool.idle)
+
+    def fits(self, job: Job) -> bool:
+        """Whether `start(job)` would find room."""
+        return self.pool.find(self.pool.demands[job.request]) is not None
+
+    def intensity(self, host: int = 0) -> float:
+        """The intensity of a host's grid now, in g/kWh."""
+        return float(self._grids.of(host).at(np.array([self.now]))[0])
+
+    def forecast(self, host: int = 0) -> Intensity | None:
+        """The expected intensity of a host's grid, or None while there is nothing to go by."""
+        return self._forecaster(self._grids.of(host), self.now)
+
+    def energy_joules(self, hosts: Iterable[int] | None = None) -> float:
+        """The energy that these hosts, or all, have used so far."""
+        return self._total(self.executor.cost_so_far().joules, hosts)
+
+    def carbon_grams(self, hosts: Iterable[int] | None = None) -> float:
+        """The carbon that these hosts, or all, have emitted so far."""
+        return self._total(self.executor.cost_so_far().grams, hosts)
+
+    # What a policy can decide.
+
+    def start(
+        self,
+        job: Job,
+        hosts: Iterable[int] | None = None,
+        mapping: Sequence[int] = (),
+        any_size: bool = False,
+    ) -> None:
+        """Start a job on the given idle hosts, or where there is room, booting hosts if need be.
+
+        `mapping` gives each executor's position in `hosts`. `any_size` is for jobs that divide their work.
+        """
+        self._check_waiting(job, "start")
+        if hosts is None:
+            placement = self.pool.find(self.pool.demands[job.request])
+            if placement is None:
+                raise self.refusal(
+                    f"job {job.name} cannot start: there is no room. Ask cluster.fits(job) first"
+                )
+        else:
+            chosen = HostSet.of(hosts)
+            if reason := objection(self, job, chosen, mapping, any_size):
+                raise self.refusal(f"job {job.name} cannot start: {reason}")
+            placement = Placement(chosen, chosen, (), tuple(mapping))
+        self.launch(job, placement)
+
+    def launch(self, job: Job, placement: Placement) -> None:
+        """Start a job where `pool.find` has just found room for it."""
+        del self.waiting[job]
+        pool = self.pool
+        pool.take(placement)
+        job.placement = placement
+        if pool.down.size and (down := placement.hosts & pool.down).size:
+            self.booting[job] = down
+            self.switchboard.wake(down)
+        else:
+            self._run(job, placement)
+
+    def reject(self, job: Job) -> None:
+        self._check_waiting(job, "be rejected")
+        del self.waiting[job]
+        job.state = JobState.REJECTED
+        self.executor.reject(job)
+
+    def kill(self, job: Job) -> dict[str, Any]:
+        """Stop a running job. Returns its progress as Batsim reports it."""
+        if job not in self.running:
+            raise self.refusal(f"job {job.name} cannot be killed: it is not running")
+        progress = self.executor.kill(job)
+        self.finish(job, -2)
+        return progress
+
+    def set_pstate(self, hosts: Iterable[int], pstate: int) -> None:
+        """Change the speed of hosts, put idle ones to sleep, or boot them."""
+        chosen = HostSet.of(hosts)
+        if not self.modes.everything.covers(chosen):
+            unknown = (chosen - self.modes.everything).bounds[0]
+            raise self.refusal(f"host {unknown} is unknown, so it cannot go to pstate {pstate}")
+        if chosen.size:
+            self.switchboard.request(chosen, pstate)
+
+    def wake_at(self, time: float) -> None:
+        """Have the policy's `decide` called at that time."""
+        if not self.now <= time < math.inf:
+            raise self.refusal(f"the scheduler asked to be woken at {time} s, which is not a time to come")
+        self.agenda.at(time, id, None)
+
+    # What an engine reports.
+
+    def advance(self, now: float) -> None:
+        self.now = now
+        self.agenda.advance(now)
+
+    def submit(self, job: Job) -> None:
+        job.index = len(self.jobs)
+        job.estimate = job.walltime or self._estimates.guess(job)
+        self.jobs.append(job)
+        self.waiting[job] = None
+        self.last_progress = self.now
+        if self.pool.demands[job.request].possible or self.policy.sees_oversized_jobs:
+            self.policy.submitted(job)
+        else:
+            self.reject(job)
+
+    def finish(self, job: Job, return_code: int) -> None:
+        """End a running job. As in Batsim, -1 means that it reached its walltime, and -2 a kill."""
+        placement, now = job.placement, self.now
+        assert placement is not None and job.start_time is not None
+        del self.running[job]
+        job.finish_time = self.last_progress = now
+        job.return_code = return_code
+        job.state = _STATES.get(return_code) or JobState.FAILED
+        self.pool.give(placement)
+        self._estimates.learn(job, now - job.start_time)
+        self._count(placement, -1, _JOB_END)
+        self.policy.finished(job)
+
+    def happen(self, event: ExternalEvent) -> None:
+        if event.hosts is not None:
+            self.pool.set_available(event.hosts, event.type == "machine_available")
+            self.tracer.state_changes.append((self.now, event.hosts))
+            self.switchboard.take_census()
+            self.mark(Mark.AVAILABILITY)
+        self.policy.happened(event)
+
+    def start_booted(self) -> None:
+        """Start the jobs whose hosts are now all on, and boot hosts that fell asleep after being claimed."""
+        for job, hosts in list(self.booting.items()):
+            if (down := hosts & self.pool.down).size:
+                self.switchboard.wake(down)
+            elif job.placement:
+                del self.booting[job]
+                self._run(job, job.placement)
+
+    def mark(self, kind: Mark) -> None:
+        """Trace this moment. As in Batsim, an unavailable host does not count as computing."""
+        pool, computing = self.pool, self._computing
+        if pool.unavailable.size:
+            busy = HostSet.of_ranges(
+                span for job in self.running if job.placement for span in job.placement.hosts.ranges()
+            )
+            computing -= (busy & pool.unavailable).size
+        self.tracer.mark(self.now, kind, computing)
+
+    def refusal(self, message: str) -> SchedulingError:
+        return SchedulingError(f"at {self.now:.10g} s, {message}.")
+
+    def _total(self, by_host: Floats, hosts: Iterable[int] | None) -> float:
+        return float((by_host if hosts is None else by_host[list(hosts)]).sum())
+
+    def _run(self, job: Job, placement: Placement) -> None:
+        job.state = _RUNNING
+        job.start_time = self.now
+        self.running[job] = None
+        self._count(placement, 1, _JOB_START)
+        self.executor.start(job)
+
+    def _count(self, placement: Placement, change: int, kind: Mark) -> None:
+        self._computing += change * placement.whole.size
+        for host, _ in placement.parts:
+            before = self._jobs_on_shared.get(host, 0)
+            self._jobs_on_shared[host] = before + change
+            self._computing += bool(before + change) - bool(before)
+        self.mark(kind)
+
+    def _check_waiting(self, job: Job, action: str) -> None:
+        if job not in self.waiting:
+            raise self.refusal(f"job {job.name} cannot {action}: it is not waiting, but {job.state}")

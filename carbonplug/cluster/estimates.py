@@ -1,0 +1,21 @@
+"""Run times to plan with, for jobs that ask for none."""
+
+from carbonplug.model.units import HOUR
+from carbonplug.model.workload import Job
+
+
+class Estimates:
+    """The mean of the user's last two finished jobs, else of anyone's last two, else an hour."""
+
+    def __init__(self) -> None:
+        self._by_user: dict[str, tuple[float, float]] = {}
+        self._anyone: tuple[float, float] | None = None
+
+    def learn(self, job: Job, seconds: float) -> None:
+        own = self._by_user.get(job.user)
+        self._by_user[job.user] = own[1] if own else seconds, seconds
+        self._anyone = self._anyone[1] if self._anyone else seconds, seconds
+
+    def guess(self, job: Job) -> float:
+        recent = self._by_user.get(job.user, self._anyone)
+        return max(1.0, (recent[0] + recent[1]) / 2) if recent else HOUR

@@ -1,0 +1,190 @@
+"""Makes any policy a pybatsim scheduler, which can drive a real Batsim."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, ClassVar
+
+from batsim.batsim import BatsimScheduler
+from procset import ProcSet
+
+from carbonplug.accounting.draws import Cost
+from carbonplug.cluster.cluster import Cluster
+from carbonplug.cluster.executor import Executor
+from carbonplug.cluster.policy import Policy
+from carbonplug.cluster.switchboard import Leg, Switch
+from carbonplug.errors import InputError
+from carbonplug.formats.grids import load_grids
+from carbonplug.formats.host_type import host_type
+from carbonplug.formats.platform import read_platform
+from carbonplug.formats.workloads import parse_job
+from carbonplug.model.hostset import HostSet
+from carbonplug.model.intensity import Grids, Intensity
+from carbonplug.model.modes import OFF
+from carbonplug.model.platform import HostType, Platform
+from carbonplug.model.workload import ExternalEvent, Job
+from carbonplug.scheduling.catalogue import make_scheduler
+from carbonplug.scheduling.forecast import forecaster
+
+_ROUNDING_SECONDS = 1e-5
+"""Batsim rounds the times in its messages."""
+_RUN_OPTIONS = ("platform", "intensity", "start", "timezone", "repeat_intensity", "forecast", "seed")
+
+
+class _RemoteExecutor(Executor):
+    """Asks Batsim to do what the cluster has decided."""
+
+    def __init__(self, batsim: Any) -> None:
+        self._batsim = batsim
+        self._awaited: list[tuple[Leg, HostSet, Callable[[Leg], None]]] = []
+
+    def start(self, job: Job) -> None:
+        assert job.placement is not None
+        theirs = self._batsim.jobs[job.name]
+        theirs.allocation = ProcSet.from_str(str(job.placement.hosts))
+        if job.placement.mapping:
+            theirs.mapping = {str(executor): str(host) for executor, host in enumerate(job.placement.mapping)}
+        self._batsim.execute_job(theirs)
+
+    def reject(self, job: Job) -> None:
+        self._batsim.reject_jobs_by_id([job.name])
+
+    def kill(self, job: Job) -> dict[str, Any]:
+        self._batsim.kill_jobs([self._batsim.jobs[job.name]])
+        return {}
+
+    def speed_changed(self, hosts: HostSet) -> None:
+        """Batsim paces its jobs itself."""
+
+    def cost_so_far(self) -> Cost:
+        raise self.cluster.refusal("the policy asked for energy or carbon, which it cannot know under Batsim")
+
+    def switch(self, switch: Switch, arrive: Callable[[Leg], None]) -> None:
+        if switch.pstate == OFF:
+            raise InputError(
+                "Batsim can only switch off hosts that have sleep_pstates. Add them to the platform."
+            )
+        self._batsim.set_resource_state(switch.hosts, switch.pstate)
+        for leg in switch.legs:
+            if leg.seconds is None:
+                arrive(leg)
+            else:
+                self._awaited.append((leg, HostSet.of(leg.hosts), arrive))
+
+    def switched(self, hosts: HostSet, pstate: int) -> None:
+        for leg, left, _ in self._awaited:
+            if leg.switch.pstate == pstate:
+                left.remove(left & hosts)
+        done = [entry for entry in self._awaited if not entry[1].size]
+        self._awaited = [entry for entry in self._awaited if entry[1].size]
+        for leg, _, arrive in done:
+            arrive(leg)
+
+
+class PolicyScheduler(BatsimScheduler):  # type: ignore[misc]
+    """Set `wrapped_policy` in a subclass, to a scheduler name or a `Policy` class.
+
+    Its options are the policy's own, and `platform`, `intensity`, `start`, `timezone`, `repeat_intensity`,
+    `forecast` and `seed` as for a run.
+    """
+
+    wrapped_policy: ClassVar[str | type[Policy]]
+
+    def onSimulationBegins(self) -> None:
+        run = {name: self.options.get(name) for name in _RUN_OPTIONS}
+        own = {name: value for name, value in self.options.items() if name not in _RUN_OPTIONS}
+        resources = self.bs.machines["compute"]
+        platform = read_platform(run["platform"]) if run["platform"] else _announced_platform(resources)
+        if platform.names != [resource["name"] for resource in resources]:
+            raise InputError(
+                f"{run['platform']}: its compute hosts are not Batsim's. Give the same platform."
+            )
+        if run["intensity"] is None and all(kind.intensity is None for kind in platform.types):
+            self.logger.warning(
+                'No host has an intensity, so no job is held for it. Give the option "intensity".'
+            )
+            grids = Grids.uniform(Intensity.constant(0), len(platform))
+        else:
+            calendar = {"start": run["start"], "timezone": run["timezone"]}
+            grids = load_grids(
+                platform, [], run["intensity"], **calendar, repeat=bool(run["repeat_intensity"])
+            )
+        self._executor = _RemoteExecutor(self.bs)
+        self._jobs: dict[str, Job] = {}
+        self._alarms: set[float] = set()
+        policy = make_scheduler(self.wrapped_policy, own).decider
+        forecast = forecaster(run["forecast"] or "history")
+        self._cluster = Cluster(platform, grids, policy, self._executor, forecast, run["seed"] or 0)
+        policy.attach(self._cluster)
+
+    def onBeforeEvents(self) -> None:
+        if self.bs.running_simulation:
+            self._cluster.now = self.bs.time()
+
+    def onJobSubmission(self, job: Any) -> None:
+        description = {key: value for key, value in job.json_dict.items() if key != "logged"}
+        self._jobs[job.id] = parse_job(description, job.workload, f"workload {job.workload}")
+        self._cluster.submit(self._jobs[job.id])
+
+    def onJobCompletion(self, job: Any) -> None:
+        if (ours := self._jobs.pop(job.id)) in self._cluster.running:
+            self._cluster.finish(ours, job.return_code)
+
+    def onMachinePStateChanged(self, nodeid: tuple[int, int], pstate: str) -> None:
+        self._executor.switched(HostSet.span(nodeid[0], nodeid[1] + 1), int(pstate))
+
+    def onNotifyEventMachineUnavailable(self, machines: Any) -> None:
+        self._cluster.happen(
+            ExternalEvent(self.bs.time(), "machine_unavailable", HostSet.parse(str(machines)))
+        )
+
+    def onNotifyEventMachineAvailable(self, machines: Any) -> None:
+        self._cluster.happen(ExternalEvent(self.bs.time(), "machine_available", HostSet.parse(str(machines))))
+
+    def onNotifyGenericEvent(self, event_data: dict[str, Any]) -> None:
+        self._cluster.happen(ExternalEvent(self.bs.time(), event_data["type"], None, event_data))
+
+    def onRequestedCall(self) -> None:
+        """All that is due is done in `onNoMoreEvents`."""
+
+    def onJobsKilled(self, jobs: list[Any]) -> None:
+        """The cluster ended them when it asked for the kill."""
+
+    def onNoMoreEvents(self) -> None:
+        cluster = self._cluster
+        if not self.bs.running_simulation:
+            cluster.policy.end()
+            return
+        due = -math.inf
+        while due <= cluster.now + _ROUNDING_SECONDS:
+            cluster.agenda.advance(cluster.now + _ROUNDING_SECONDS)
+            cluster.policy.decide()
+            due = cluster.agenda.next_time()
+        self._alarms = {alarm for alarm in self._alarms if alarm > cluster.now + _ROUNDING_SECONDS}
+        more_to_do = cluster.waiting or cluster.running or not self.bs.no_more_static_jobs
+        if more_to_do and due < min(self._alarms, default=math.inf):
+            self._alarms.add(due)
+            self.bs.wake_me_up_at(due)
+
+
+def _announced_platform(resources: list[dict[str, Any]]) -> Platform:
+    """The platform as far as Batsim tells it. Speeds it does not tell, so switches are taken to last 1 s."""
+    alike: dict[tuple[Any, ...], list[str]] = {}
+    for resource in resources:
+        scopes = (tuple(sorted(resource.get(key, {}).items())) for key in ("properties", "zone_properties"))
+        alike.setdefault(tuple(scopes), []).append(resource["name"])
+    hosts: dict[HostType, list[str]] = {}
+    for (own, inherited), names in alike.items():
+        properties = dict(own)
+        speeds = ",".join("1" for _ in properties.get("wattage_per_state", "").split(","))
+        kind = host_type(
+            {"speed": speeds},
+            properties,
+            {"platform": dict(inherited)},
+            folder=Path(),
+            origin="Batsim's platform",
+            follows_profile=False,
+            computes=True,
+        )
+        hosts[kind] = names
+    return Platform(hosts)

@@ -1,0 +1,7 @@
+"""carbonplug's `fcfs`, for pybatsim's own launcher."""
+
+from carbonplug import PolicyScheduler
+
+
+class Fcfs(PolicyScheduler):
+    wrapped_policy = "fcfs"
