@@ -96,3 +96,8 @@ def _uninterrupted() -> Iterator[None]:
             signal.signal(number, handler)
         for pending in received:
             signal.raise_signal(pending)
+
+
+def check_not_input(output: PathLike, *inputs: PathLike) -> None:
+    if Path(output).resolve() in {Path(path).resolve() for path in inputs}:
+        raise InputError(f"{os.fspath(output)}: is an input, so it is not overwritten. Choose another name.")

@@ -1,0 +1,3 @@
+from carbonplug.cli import main
+
+main()

@@ -1,0 +1,252 @@
+"""The Python API: from inputs, as files or as objects, to a `Result`."""
+
+import gc
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
+from datetime import date, datetime
+from typing import Any, TypeAlias
+
+import msgspec
+
+from carbonplug.cluster.policy import Policy
+from carbonplug.engine.messages import ProtocolOptions
+from carbonplug.engine.protocol import BatsimProtocol
+from carbonplug.engine.simulation import Simulation
+from carbonplug.errors import InputError
+from carbonplug.formats.events import read_events
+from carbonplug.formats.files import PathLike, read_file
+from carbonplug.formats.grids import IntensitySpec, check_coverage, load_grids
+from carbonplug.formats.platform import read_platform
+from carbonplug.formats.workloads import read_workload
+from carbonplug.model.intensity import Grids
+from carbonplug.model.platform import Platform
+from carbonplug.model.source import Source
+from carbonplug.model.units import parse_duration
+from carbonplug.model.workload import ExternalEvent, Workload
+from carbonplug.results.result import Result
+from carbonplug.results.summary import Provenance
+from carbonplug.scheduling.catalogue import Scheduler, make_scheduler
+from carbonplug.scheduling.forecast import forecaster
+
+WorkloadSpec: TypeAlias = PathLike | Workload | Sequence[PathLike | Workload]
+Progress: TypeAlias = Callable[[int, int], None]
+"""Hears, now and then, how many jobs have ended and how many there are."""
+
+
+def simulate(
+    platform: PathLike | Platform,
+    workload: WorkloadSpec,
+    scheduler: Any = "easy",
+    options: Mapping[str, Any] | None = None,
+    *,
+    intensity: IntensitySpec = None,
+    start: str | datetime | date | None = None,
+    timezone: str | None = None,
+    until: float | str | None = None,
+    repeat_intensity: bool = False,
+    forecast: str = "history",
+    events: PathLike | None = None,
+    seed: int = 0,
+    engine: str = "auto",
+    protocol: ProtocolOptions | None = None,
+    batsim_overcount: bool = False,
+    progress: Progress | None = None,
+) -> Result:
+    """Run workloads on a platform under a scheduler, and account for their energy and carbon.
+
+    `scheduler` is a name such as "green-window+shutdown", a .py file, a `Policy` or a pybatsim scheduler.
+    The other arguments are those of `carbonplug run`; docs/running.md describes them.
+    """
+    chosen = make_scheduler(scheduler, options or {}, seed)
+    with _rare_collections():
+        scenario = Scenario.load(
+            platform,
+            workload,
+            intensity=intensity,
+            start=start,
+            timezone=timezone,
+            until=until,
+            repeat_intensity=repeat_intensity,
+            events=events,
+        )
+        run = Run(
+            scenario,
+            chosen,
+            forecast=forecast,
+            seed=seed,
+            engine=engine,
+            protocol=protocol,
+            batsim_overcount=batsim_overcount,
+        )
+        return run.finish(progress=progress)
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """All that a run needs but a scheduler, read and checked once. Any number of runs can share it."""
+
+    platform: Platform
+    workloads: list[Workload]
+    grids: Grids
+    events: list[ExternalEvent]
+    until: float | None
+    settings: dict[str, Any]
+    sources: dict[str, list[Source]]
+
+    @classmethod
+    def load(
+        cls,
+        platform: PathLike | Platform,
+        workload: WorkloadSpec,
+        *,
+        intensity: IntensitySpec = None,
+        start: str | datetime | date | None = None,
+        timezone: str | None = None,
+        until: float | str | None = None,
+        repeat_intensity: bool = False,
+        events: PathLike | None = None,
+    ) -> "Scenario":
+        hosts = platform if isinstance(platform, Platform) else read_platform(platform)
+        _check_wattages(hosts)
+        several = [workload] if isinstance(workload, str | os.PathLike | Workload) else workload
+        workloads = [_workload(each, f"w{number}", timezone) for number, each in enumerate(several)]
+        limit = None if until is None else parse_duration(until, "--until")
+        grids = load_grids(
+            hosts, workloads, intensity, start=start, timezone=timezone, repeat=repeat_intensity, until=limit
+        )
+        if limit is not None:
+            check_coverage(grids, limit)
+        settings = {
+            "intensity": _as_given(intensity),
+            "start": None if start is None else str(start),
+            "timezone": timezone,
+            "until": limit,
+            "repeat_intensity": repeat_intensity,
+        }
+        sources = {
+            "platform": [hosts.source] if hosts.source else [],
+            "workload": [source for each in workloads for source in each.sources],
+            "intensity": list(grids.sources),
+            "events": [read_file(events).source] if events else [],
+        }
+        return cls(
+            hosts,
+            workloads,
+            grids,
+            read_events(events, len(hosts)) if events else [],
+            limit,
+            settings,
+            sources,
+        )
+
+
+class Run:
+    """One scheduler on a scenario. Compared runs `advance` first, then `finish` at the latest end."""
+
+    def __init__(
+        self,
+        scenario: Scenario,
+        scheduler: Scheduler,
+        *,
+        forecast: str = "history",
+        seed: int = 0,
+        engine: str = "auto",
+        protocol: ProtocolOptions | None = None,
+        batsim_overcount: bool = False,
+    ) -> None:
+        if engine not in ("auto", "embedded"):
+            raise InputError(f'there is no engine "{engine}". Choose auto or embedded.')
+        policy, guest = scheduler.decider, None
+        settings = {
+            **scenario.settings,
+            "forecast": forecast,
+            "seed": seed,
+            "engine": "embedded",
+            "batsim_overcount": batsim_overcount,
+        }
+        if not isinstance(policy, Policy):
+            from carbonplug.scheduling.guest import Guest  # pybatsim takes a while to import
+
+            guest = Guest(policy)
+            policy = BatsimProtocol(guest.exchange, protocol or ProtocolOptions())
+            settings |= asdict(protocol or ProtocolOptions())
+        self._scenario = scenario
+        self._simulation = simulation = Simulation(
+            scenario.platform,
+            scenario.workloads,
+            scenario.grids,
+            policy,
+            forecaster(forecast),
+            scenario.events,
+            seed,
+            batsim_overcount,
+        )
+        if isinstance(policy, BatsimProtocol):
+            policy.simulation = simulation
+        if guest:
+            guest.cluster = simulation.cluster
+        sources = {
+            **scenario.sources,
+            "scheduler": [read_file(scheduler.file).source] if scheduler.file else [],
+        }
+        self._provenance = Provenance(scheduler.name, scheduler.options, settings, sources)
+        simulation.begin()
+
+    def advance(self, until: float | None = None, progress: Progress | None = None) -> float:
+        """Run to `until`, else to the scenario's, else to the last job's end. Returns the time reached."""
+        simulation, total = self._simulation, sum(len(workload.jobs) for workload in self._scenario.workloads)
+        until = self._scenario.until if until is None else until
+        with _rare_collections():
+            simulation.run(until, (lambda ended: progress(ended, total)) if progress else None)
+        return simulation.last_finish if until is None else until
+
+    def finish(self, until: float | None = None, progress: Progress | None = None) -> Result:
+        end = self.advance(until, progress)
+        self._simulation.cluster.policy.end()
+        check_coverage(self._scenario.grids, end)
+        return Result(self._simulation, end, self._provenance)
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """A run makes millions of objects that are in no cycle, so looking for cycles is wasted time."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(1_000_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+
+
+def _workload(given: PathLike | Workload, name: str, timezone: str | None) -> Workload:
+    """As in Batsim, workloads are named by their place among those of a run."""
+    if not isinstance(given, Workload):
+        return read_workload(given, name, timezone=timezone)
+    if given.name == name:
+        return given
+    return replace(given, name=name, jobs=[msgspec.structs.replace(job, workload=name) for job in given.jobs])
+
+
+def _check_wattages(platform: Platform) -> None:
+    for host_type, hosts in platform.members.items():
+        if not host_type.wattages:
+            raise InputError(
+                f'{host_type.origin}: host "{platform.names[hosts.bounds[0]]}" has no wattage_per_state. '
+                'Give it one "idle:epsilon:all_cores" in watts per speed, as in <prop id="wattage_per_state" '
+                'value="95:95:190"/>.'
+            )
+
+
+def _as_given(intensity: object) -> object:
+    """Numbers and files as they were given. A series made in Python has no short form."""
+    if isinstance(intensity, list | tuple):
+        return [_as_given(each) for each in intensity]
+    if isinstance(intensity, os.PathLike):
+        return os.fspath(intensity)
+    return (
+        intensity
+        if intensity is None or type(intensity) in (str, int, float)
+        else f"<{type(intensity).__name__}>"
+    )

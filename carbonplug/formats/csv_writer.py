@@ -1,0 +1,45 @@
+"""Writes large tables as CSV, with numbers at full precision and users' text kept as text."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import Any, TypeAlias
+
+import msgspec
+import numpy as np
+
+Column: TypeAlias = np.ndarray[Any, Any] | Sequence[str]
+"""Numbers as an array, in which NaN is a missing value, or text as a list."""
+Table: TypeAlias = Mapping[str, Column]
+
+_CHUNK_ROWS = 8192
+_RISKY = re.compile(r'[",\r\n]|\0[-+=@\t]')
+_NUMBER = re.compile(r"[-+]\d+\.?\d*")
+
+
+def csv_chunks(table: Table, missing: str = "") -> Iterator[bytes]:
+    yield (",".join(map(_cell, table)) + "\n").encode()
+    columns = list(table.values())
+    for start in range(0, len(columns[0]), _CHUNK_ROWS):
+        chunk = [column[start : start + _CHUNK_ROWS] for column in columns]
+        fields: list[Sequence[str]] = []
+        for numeric, group in groupby(chunk, lambda column: isinstance(column, np.ndarray)):
+            neighbours = list(group)
+            fields += [_numbers(neighbours, missing)] if numeric else map(_texts, neighbours)
+        yield ("\n".join(map(",".join, zip(*fields, strict=True))) + "\n").encode(errors="replace")
+
+
+def _numbers(columns: list[Any], missing: str) -> list[str]:
+    """Neighbouring columns, joined row by row. A JSON encoder prints floats much faster than repr."""
+    rows = msgspec.json.encode(list(zip(*(column.tolist() for column in columns), strict=True)))
+    return rows[2:-2].decode().replace("null", missing).split("],[")
+
+
+def _texts(column: Any) -> Sequence[str]:
+    return list(map(_cell, column)) if _RISKY.search("\0" + "\0".join(column)) else column
+
+
+def _cell(text: str) -> str:
+    if text.startswith(("=", "+", "-", "@", "\t", "\r")) and not _NUMBER.fullmatch(text):
+        text = "'" + text  # a spreadsheet would run it as a formula
+    return '"' + text.replace('"', '""') + '"' if _RISKY.search(text) else text

@@ -1,0 +1,68 @@
+"""The tables over time: the carbon plugin's trace, and Batsim's."""
+
+import numpy as np
+
+from carbonplug.accounting.tracer import Mark
+from carbonplug.formats.csv_writer import Table
+from carbonplug.model.units import Floats, Ints
+from carbonplug.results.outcome import Outcome
+from carbonplug.results.tables import tidy
+
+_EVENT_TYPES = np.array(["s", "e", "p", "p"], object)
+_NO_TIME_SECONDS = 1e-7
+
+
+def carbon_footprint_table(outcome: Outcome) -> Table:
+    marks, cost = outcome.marks, outcome.at_marks
+    rows = (marks.kind <= Mark.PSTATE) & (marks.time <= outcome.end)
+    return {
+        "time": marks.time[rows],
+        "energy": tidy(cost.joules[rows]),
+        "carbon_emission": cost.grams[rows],
+        "event_type": _EVENT_TYPES[marks.kind[rows]].tolist(),
+        "ecarbon": mean_rates(marks.time[rows], cost.grams[rows]),
+    }
+
+
+def consumed_energy_table(outcome: Outcome) -> Table:
+    marks = outcome.marks
+    rows = marks.kind <= Mark.PSTATE
+    joules = outcome.at_marks.joules[rows]
+    return {
+        "time": marks.time[rows],
+        "energy": tidy(joules),
+        "event_type": _EVENT_TYPES[marks.kind[rows]].tolist(),
+        "wattmin": tidy(marks.census["least_watts"][rows]),
+        "epower": tidy(mean_rates(marks.time[rows], joules)),
+    }
+
+
+def machine_states_table(outcome: Outcome) -> Table:
+    rows = (outcome.marks.kind <= Mark.SWITCH_END) | (outcome.marks.kind == Mark.SWITCH_START)
+    counts = host_counts(outcome)
+    states = ("sleeping", "switching_on", "switching_off", "idle", "computing")
+    return {"time": outcome.marks.time[rows]} | {f"nb_{state}": counts[state][rows] for state in states}
+
+
+def pstate_changes_table(outcome: Outcome) -> Table:
+    times, hosts, pstates = zip(*outcome.cluster.tracer.pstate_changes, strict=True)
+    return {"time": np.array(times), "machine_id": list(map(str, hosts)), "new_pstate": np.array(pstates)}
+
+
+def host_counts(outcome: Outcome) -> dict[str, Ints]:
+    """How many hosts are in each of Batsim's states after each mark."""
+    marks = outcome.marks
+    counts = {
+        state: column.astype(np.int64) for state, column in marks.census.items() if state != "least_watts"
+    }
+    counts["computing"] = marks.computing
+    counts["idle"] = len(outcome.cluster.platform) - np.sum(list(counts.values()), axis=0)
+    return counts
+
+
+def mean_rates(times: Floats, totals: Floats) -> Floats:
+    """The mean growth per second since the previous row, or NaN over no time."""
+    seconds = np.diff(times, prepend=0.0)
+    rates = np.full(len(times), np.nan)
+    np.divide(np.diff(totals, prepend=0.0), seconds, out=rates, where=seconds > _NO_TIME_SECONDS)
+    return rates
