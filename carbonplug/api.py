@@ -28,7 +28,7 @@ from carbonplug.model.workload import ExternalEvent, Workload
 from carbonplug.results.result import Result
 from carbonplug.results.summary import Provenance
 from carbonplug.scheduling.catalogue import Scheduler, make_scheduler
-from carbonplug.scheduling.forecast import forecaster
+from carbonplug.scheduling.forecast import make_forecaster
 
 WorkloadSpec: TypeAlias = PathLike | Workload | Sequence[PathLike | Workload]
 Progress: TypeAlias = Callable[[int, int], None]
@@ -42,6 +42,7 @@ def simulate(
     options: Mapping[str, Any] | None = None,
     *,
     intensity: IntensitySpec = None,
+    signal: IntensitySpec = None,
     start: str | datetime | date | None = None,
     timezone: str | None = None,
     until: float | str | None = None,
@@ -65,6 +66,7 @@ def simulate(
             platform,
             workload,
             intensity=intensity,
+            signal=signal,
             start=start,
             timezone=timezone,
             until=until,
@@ -90,6 +92,8 @@ class Scenario:
     platform: Platform
     workloads: list[Workload]
     grids: Grids
+    signal: Grids
+    """What schedulers see. By default it is `grids`, by which carbon is accounted."""
     events: list[ExternalEvent]
     until: float | None
     settings: dict[str, Any]
@@ -102,6 +106,7 @@ class Scenario:
         workload: WorkloadSpec,
         *,
         intensity: IntensitySpec = None,
+        signal: IntensitySpec = None,
         start: str | datetime | date | None = None,
         timezone: str | None = None,
         until: float | str | None = None,
@@ -116,10 +121,22 @@ class Scenario:
         grids = load_grids(
             hosts, workloads, intensity, start=start, timezone=timezone, repeat=repeat_intensity, until=limit
         )
+        followed = grids
+        if signal is not None:
+            followed = load_grids(
+                hosts,
+                workloads,
+                signal,
+                start=start or grids.start,
+                timezone=timezone,
+                repeat=repeat_intensity,
+                until=limit,
+            )
         if limit is not None:
             check_coverage(grids, limit)
         settings = {
             "intensity": _as_given(intensity),
+            "signal": _as_given(signal),
             "start": None if start is None else str(start),
             "timezone": timezone,
             "until": limit,
@@ -129,12 +146,14 @@ class Scenario:
             "platform": [hosts.source] if hosts.source else [],
             "workload": [source for each in workloads for source in each.sources],
             "intensity": list(grids.sources),
+            "signal": [] if signal is None else list(followed.sources),
             "events": [read_file(events).source] if events else [],
         }
         return cls(
             hosts,
             workloads,
             grids,
+            followed,
             read_events(events, len(hosts)) if events else [],
             limit,
             settings,
@@ -178,10 +197,11 @@ class Run:
             scenario.workloads,
             scenario.grids,
             policy,
-            forecaster(forecast),
+            make_forecaster(forecast, scenario.platform, scenario.signal, seed),
             scenario.events,
             seed,
             batsim_overcount,
+            scenario.signal,
         )
         if isinstance(policy, BatsimProtocol):
             policy.simulation = simulation
@@ -206,6 +226,7 @@ class Run:
         end = self.advance(until, progress)
         self._simulation.cluster.policy.end()
         check_coverage(self._scenario.grids, end)
+        check_coverage(self._scenario.signal, end)
         return Result(self._simulation, end, self._provenance)
 
 

@@ -1,5 +1,6 @@
 """The `carbonplug` command. Each public module here is a subcommand that imports its work only when run."""
 
+import gc
 import os
 import signal
 import sys
@@ -33,6 +34,7 @@ def carbonplug() -> None:
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # starting its threads slows every short run
+    gc.set_threshold(1_000_000)  # imports and runs make many objects and few cycles
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that clean-up happens
     try:
         carbonplug(prog_name="carbonplug")

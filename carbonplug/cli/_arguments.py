@@ -78,7 +78,18 @@ run_inputs = together(
     intensity,
     click.option("--until", metavar="SECONDS", help="Stop there, or idle until then. Takes units: 30d."),
     click.option(
-        "--forecast", default="history", show_default=True, metavar="NAME", help="history or perfect."
+        "--forecast",
+        default="history",
+        show_default=True,
+        metavar="NAME",
+        help="history, perfect, noisy or a file.",
+    ),
+    click.option(
+        "--signal",
+        multiple=True,
+        metavar="NUMBER|FILE|ZONE=FILE",
+        callback=lambda _, __, values: list(values) or None,
+        help="The intensity that schedulers follow, such as a marginal one.  [default: --intensity]",
     ),
     click.option("--events", metavar="FILE", help="Batsim's external events."),
     click.option("--seed", default=0, show_default=True, help="For anything random."),

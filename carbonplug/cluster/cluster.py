@@ -43,16 +43,23 @@ class Cluster:
         executor: Executor,
         forecaster: Forecaster,
         seed: int = 0,
+        signal: Grids | None = None,
     ) -> None:
+        """Carbon is accounted by `grids`. Policies see `signal`, which by default is the same."""
+        signal = signal or grids
         self.platform = platform
         self.now = 0.0
+        self.start_date = grids.start
+        """The date of second 0, if the run has one."""
         self.jobs: list[Job] = []
         """Every job submitted so far."""
         self.waiting: dict[Job, None] = {}
         """In order of submission."""
         self.running: dict[Job, None] = {}
         self.random = random.Random(seed)
-        self.pool = Pool(platform)
+        self.zones = signal.members
+        """The hosts that share each series of intensity."""
+        self.pool = Pool(platform, signal.members)
         self.modes = Modes(platform, grids)
         self.agenda = Agenda()
         self.ledger = Ledger(self.modes, grids)
@@ -64,7 +71,7 @@ class Cluster:
         """Jobs that have their hosts, and wait for some of them to boot."""
         self.last_progress = 0.0
         """When a job last arrived or ended."""
-        self._grids, self._forecaster = grids, forecaster
+        self._grids, self._forecaster = signal, forecaster
         self._estimates = Estimates()
         self._computing = 0
         self._jobs_on_shared: dict[int, int] = {}
@@ -83,6 +90,12 @@ class Cluster:
     def intensity(self, host: int = 0) -> float:
         """The intensity of a host's grid now, in g/kWh."""
         return float(self._grids.of(host).at(np.array([self.now]))[0])
+
+    def trailing_intensity(self, seconds: float, host: int = 0) -> float | None:
+        """Its mean over so many seconds before now, or over all the known past. None without a past."""
+        series = self._grids.of(host)
+        since = self.now - seconds if series.repeats else max(self.now - seconds, float(series.times[0]))
+        return float(series.mean(np.array([since]), np.array([self.now]))[0]) if since < self.now else None
 
     def forecast(self, host: int = 0) -> Intensity | None:
         """The expected intensity of a host's grid, or None while there is nothing to go by."""
@@ -166,10 +179,6 @@ class Cluster:
 
     # What an engine reports.
 
-    def advance(self, now: float) -> None:
-        self.now = now
-        self.agenda.advance(now)
-
     def submit(self, job: Job) -> None:
         job.index = len(self.jobs)
         job.estimate = job.walltime or self._estimates.guess(job)
@@ -184,13 +193,13 @@ class Cluster:
     def finish(self, job: Job, return_code: int) -> None:
         """End a running job. As in Batsim, -1 means that it reached its walltime, and -2 a kill."""
         placement, now = job.placement, self.now
-        assert placement is not None and job.start_time is not None
+        assert placement is not None
         del self.running[job]
         job.finish_time = self.last_progress = now
         job.return_code = return_code
         job.state = _STATES.get(return_code) or JobState.FAILED
         self.pool.give(placement)
-        self._estimates.learn(job, now - job.start_time)
+        self._estimates.finished.append(job)
         self._count(placement, -1, _JOB_END)
         self.policy.finished(job)
 
@@ -240,7 +249,10 @@ class Cluster:
             before = self._jobs_on_shared.get(host, 0)
             self._jobs_on_shared[host] = before + change
             self._computing += bool(before + change) - bool(before)
-        self.mark(kind)
+        if self.pool.unavailable.size:
+            self.mark(kind)
+        else:
+            self.tracer.mark(self.now, kind, self._computing)
 
     def _check_waiting(self, job: Job, action: str) -> None:
         if job not in self.waiting:

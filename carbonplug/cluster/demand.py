@@ -22,7 +22,7 @@ class Tier(NamedTuple):
 class Demand:
     """A request, with what it takes to place it. Equal requests share one, so it can key a queue."""
 
-    def __init__(self, request: Request, platform: Platform) -> None:
+    def __init__(self, request: Request, platform: Platform, zones: list[HostSet]) -> None:
         self.request = request
         self.count = request.count
         self.whole_hosts = request.cores is None
@@ -34,9 +34,10 @@ class Demand:
         ranges: dict[tuple[int, bool], list[tuple[int, int]]] = {}
         for host_type, members in platform.members.items():
             units = self.units_in(host_type.resources) if _admits(host_type, request.partition) else 0
-            if units:
+            allowed = members if request.zone is None else members & zones[request.zone]
+            if units and allowed.size:
                 filled = self.whole_hosts or units * self.unit.cores == host_type.cores
-                ranges.setdefault((units, filled), []).extend(members.ranges())
+                ranges.setdefault((units, filled), []).extend(allowed.ranges())
         tiers = (Tier(HostSet.of_ranges(members), *key) for key, members in ranges.items())
         self.tiers = sorted(tiers, key=lambda tier: tier.hosts.bounds[0])
         self.eligible = HostSet.of_ranges(span for members in ranges.values() for span in members)
@@ -76,8 +77,8 @@ class Demand:
 class Demands(dict[Request, Demand]):
     """The demand of each request, worked out on first use."""
 
-    def __init__(self, platform: Platform) -> None:
-        self._platform = platform
+    def __init__(self, platform: Platform, zones: list[HostSet]) -> None:
+        self._platform, self._zones = platform, zones
         self._limits_memory = any(host_type.memory_bytes != UNLIMITED for host_type in platform.types)
         self._has_partitions = any(host_type.partitions for host_type in platform.types)
 
@@ -87,7 +88,9 @@ class Demands(dict[Request, Demand]):
             memory_bytes=request.memory_bytes if self._limits_memory else 0,
             partition=request.partition if self._has_partitions else "",
         )
-        self[request] = Demand(request, self._platform) if relevant == request else self[relevant]
+        self[request] = (
+            Demand(request, self._platform, self._zones) if relevant == request else self[relevant]
+        )
         return self[request]
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from carbonplug.accounting.draws import Cost
 from carbonplug.model.hostset import HostSet
+from carbonplug.model.profiles import Profile
 from carbonplug.model.workload import Job
 
 if TYPE_CHECKING:
@@ -19,6 +20,10 @@ class Executor(ABC):
     """Runs the jobs that a cluster starts, tells its ledger of their load, and calls its `finish`."""
 
     cluster: Cluster
+
+    def __init__(self) -> None:
+        self.profiles: list[Profile] = []
+        """What each job of `cluster.jobs` really does. An engine appends to it before each submission."""
 
     @abstractmethod
     def start(self, job: Job) -> None:

@@ -56,6 +56,10 @@ class Policy:
         """Assumptions that a reader of the results should know of, for the summary."""
         return []
 
+    def figures(self) -> dict[str, float]:
+        """The policy's own counts and totals, for the summary."""
+        return {}
+
     def end(self) -> None:
         """Called once, when the run is over."""
 
@@ -73,6 +77,7 @@ class Layer(Policy):
             "decide",
             "hosts_wanted",
             "notes",
+            "figures",
             "end",
         ):
             if getattr(type(self), name) is getattr(Policy, name):

@@ -17,8 +17,8 @@ def plus(free: Resources, held: Resources, sign: int = 1) -> Resources:
 class Pool:
     """Every host that no job claims is in one of `idle`, `dormant` and `parked`."""
 
-    def __init__(self, platform: Platform) -> None:
-        self.demands = Demands(platform)
+    def __init__(self, platform: Platform, zones: list[HostSet]) -> None:
+        self.demands = Demands(platform, zones)
         self.idle = HostSet.span(0, len(platform))
         self.dormant = HostSet.of()
         """Asleep or switching. Jobs can be placed there, and start after the boot."""
@@ -105,14 +105,16 @@ class Pool:
         return found
 
     def take(self, placement: Placement) -> None:
-        self._claim(placement.whole)
+        if placement.whole.size:
+            self._claim(placement.whole)
         for host, held in placement.parts:
             if host not in self.shared:
                 self._claim(HostSet.span(host, host + 1))
             self._share(host, plus(self.free_on(host), held, -1))
 
     def give(self, placement: Placement) -> None:
-        self._release(placement.whole)
+        if placement.whole.size:
+            self._release(placement.whole)
         for host, held in placement.parts:
             self._share(host, plus(self.shared[host], held))
             if host not in self.shared:

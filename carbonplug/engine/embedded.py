@@ -1,113 +1,111 @@
 """The embedded executor. It is exact wherever jobs do not communicate."""
 
 import math
-from collections.abc import Generator
-from typing import Any, TypeAlias
+from collections.abc import Iterator
+from typing import Any
 
 from msgspec import Struct
 
 from carbonplug.cluster.agenda import Appointment
 from carbonplug.cluster.executor import Executor
 from carbonplug.engine.overcount import Overcount
-from carbonplug.engine.pacing import Pace, pace
-from carbonplug.engine.usage_trace import replay
+from carbonplug.engine.pacing import pace
+from carbonplug.engine.steps import steps
+from carbonplug.engine.usage_trace import Replay
 from carbonplug.model.hostset import HostSet
 from carbonplug.model.profiles import Composed, Profile, UsageTrace
-from carbonplug.model.workload import Job, Placement
-
-Phases: TypeAlias = Generator[Pace, float, int]
-"""Yields each pace in turn, is told how long that pace really lasted, and returns the return code."""
+from carbonplug.model.workload import Job
 
 
-class _Run(Struct):
+class _Run(Struct, gc=False):
+    """A running job. Its load is steady from `since` for `seconds`, unless its hosts change speed."""
+
     job: Job
+    step: Profile
     deadline: float
-    phases: Phases
-    progress: dict[str, Any]
+    left: float = 1.0
+    """The share of the step that was still to do at `since`."""
     since: float = 0.0
     seconds: float = 0.0
-    appointment: Appointment = []
+    appointment: Appointment | None = None
+    replay: Replay | None = None
+    later_steps: Iterator[tuple[Profile, dict[str, Any]]] | None = None
+    progress: dict[str, Any] | None = None
+    step_progress: dict[str, Any] | None = None
 
 
 class EmbeddedExecutor(Executor):
-    def __init__(self, profiles: list[Profile], overcount: Overcount) -> None:
-        """`profiles` is indexed by `job.index`, and grows as jobs arrive."""
-        self._profiles = profiles
+    def __init__(self, overcount: Overcount) -> None:
+        super().__init__()
         self._overcount = overcount
         self._runs: dict[Job, _Run] = {}
 
     def start(self, job: Job) -> None:
-        assert job.placement is not None
-        cluster = self.cluster
-        deadline = cluster.now + job.walltime if job.walltime and job.killed_at_walltime else math.inf
-        progress: dict[str, Any] = {}
-        phases = self._phases(self._profiles[job.index], job, job.placement, progress)
-        run = self._runs[job] = _Run(job, deadline, phases, progress)
-        self._hold(run, next(phases))
+        deadline = self.cluster.now + job.walltime if job.walltime and job.killed_at_walltime else math.inf
+        run = self._runs[job] = _Run(job, self.profiles[job.index], deadline)
+        if type(run.step) is Composed:
+            run.progress = {}
+            run.later_steps = steps(run.step, run.progress)
+            run.step, run.step_progress = next(run.later_steps)
+        self._hold(run)
 
     def kill(self, job: Job) -> dict[str, Any]:
         run = self._runs.pop(job)
-        self.cluster.agenda.cancel(run.appointment)
+        self._interrupt(run)
         self.cluster.ledger.unload(job.index, self.cluster.now)
-        run.phases.send(self._elapsed(run))  # brings the progress up to date
-        return run.progress
+        own: dict[str, Any] = (
+            {"profile_name": run.step.name} if run.step_progress is None else run.step_progress
+        )
+        own.update({"current_task_index": -1} if run.replay else {"progress": 1 - run.left})
+        return run.progress or own
 
     def speed_changed(self, hosts: HostSet) -> None:
         for job, run in self._runs.items():
             if job.placement and (job.placement.hosts & hosts).size:
-                self.cluster.agenda.cancel(run.appointment)
-                self._hold(run, run.phases.send(self._elapsed(run)))
+                self._interrupt(run)
+                self._hold(run)
 
-    def _elapsed(self, run: _Run) -> float:
-        """The time in the present phase, kept short of its end: only its appointment ends a phase."""
-        return min(self.cluster.now - run.since, run.seconds * (1 - 1e-11) - 1e-300)
-
-    def _hold(self, run: _Run, phase: Pace) -> None:
-        cluster = self.cluster
-        run.seconds, uses = phase
+    def _hold(self, run: _Run, follows: bool = False) -> None:
+        """Load the job's hosts for what is left of its step, as fast as they are now."""
+        cluster, job, step = self.cluster, run.job, run.step
+        if type(step) is UsageTrace:
+            run.replay = run.replay or Replay(step, job, cluster.modes.current)
+            seconds, uses = run.replay.pace()
+        else:
+            seconds, uses = pace(step, job, cluster.modes.current, cluster.platform.fastest_speed)
+        if follows:
+            self._overcount.next_step(cluster, job, uses)
         run.since = now = cluster.now
-        cluster.ledger.load(run.job.index, now, uses)
-        if now + run.seconds < run.deadline:
-            run.appointment = cluster.agenda.at(now + run.seconds, self._next_phase, run)
+        run.seconds = seconds = seconds * run.left
+        cluster.ledger.load(job.index, now, uses)
+        if now + seconds < run.deadline:
+            run.appointment = cluster.agenda.at(now + seconds, self._go_on, run)
         else:  # as in Batsim, a job that needs exactly its walltime does not make it
             run.appointment = cluster.agenda.at(run.deadline, self._end, run)
 
-    def _next_phase(self, run: _Run) -> None:
-        try:
-            phase = run.phases.send(run.seconds)
-        except StopIteration as stop:
-            self._end(run, stop.value)
+    def _interrupt(self, run: _Run) -> None:
+        assert run.appointment is not None
+        self.cluster.agenda.cancel(run.appointment)
+        run.appointment = None
+        elapsed = min(self.cluster.now - run.since, run.seconds)
+        if run.replay:
+            run.replay.advance(elapsed)
+        elif elapsed:
+            run.left *= 1 - elapsed / run.seconds
+
+    def _go_on(self, run: _Run) -> None:
+        if run.replay and run.replay.advance(run.seconds):
+            self._hold(run, follows=True)
+        elif run.later_steps and not run.step.return_code and (following := next(run.later_steps, None)):
+            run.step, run.step_progress = following
+            run.left, run.replay = 1.0, None
+            self._hold(run, follows=True)
         else:
-            self._overcount.next_step(self.cluster, run.job, phase[1])
-            self._hold(run, phase)
+            self._end(run, run.step.return_code)
 
     def _end(self, run: _Run, return_code: int = -1) -> None:
         cluster, job = self.cluster, run.job
         del self._runs[job]
-        run.appointment = []  # it refers back to the run
+        run.appointment = None  # it refers back to the run
         cluster.ledger.unload(job.index, cluster.now)
         cluster.finish(job, return_code)
-
-    def _phases(self, profile: Profile, job: Job, placement: Placement, progress: dict[str, Any]) -> Phases:
-        """Every profile yields at least once. `progress` is kept as Batsim reports it for a killed job."""
-        modes, logged_speed = self.cluster.modes.current, self.cluster.platform.fastest_speed
-        progress["profile_name"] = profile.name
-        if isinstance(profile, Composed) and profile.steps and profile.repeat:
-            for index in range(profile.repeat * len(profile.steps)):
-                progress.update(current_task_index=index, current_task={})
-                step = profile.steps[index % len(profile.steps)]
-                if return_code := (yield from self._phases(step, job, placement, progress["current_task"])):
-                    return return_code
-        elif isinstance(profile, UsageTrace) and any(flops for rank in profile.ranks for _, flops in rank):
-            progress["current_task_index"] = -1
-            yield from replay(profile, job, placement, modes)
-        else:
-            left = 1.0
-            while True:
-                progress["progress"] = 1 - left
-                seconds, uses = pace(profile, job, placement, modes, logged_speed)
-                elapsed = yield seconds * left, uses
-                if elapsed >= seconds * left:
-                    return profile.return_code
-                left -= elapsed / seconds if seconds else 0.0
-        return profile.return_code

@@ -4,6 +4,7 @@ A parallel job moves at the pace of its slowest executor, so faster hosts are on
 uses at most one core.
 """
 
+import math
 from collections.abc import Sequence
 from typing import TypeAlias
 
@@ -19,37 +20,37 @@ Stake: TypeAlias = tuple[HostSet, Mode, float]
 """Hosts, their mode, and the share of each one's cores that a job holds."""
 
 
-def stakes(placement: Placement, modes: HostMap[Mode]) -> list[Stake]:
-    held = [(hosts, mode, 1.0) for mode, hosts in modes.split(placement.whole)]
-    for host, resources in placement.parts:
+def stakes(job: Job, modes: HostMap[Mode]) -> list[Stake]:
+    assert job.placement is not None
+    held = [(hosts, mode, 1.0) for mode, hosts in modes.split(job.placement.whole)]
+    for host, resources in job.placement.parts:
         mode = modes[host]
         held.append((HostSet([host, host + 1], 1), mode, resources.cores / mode.type.cores))
     return held
 
 
-def pace(profile: Profile, job: Job, placement: Placement, modes: HostMap[Mode], logged_speed: float) -> Pace:
+def pace(profile: Profile, job: Job, modes: HostMap[Mode], logged_speed: float) -> Pace:
     """The pace of all of a profile that has a single phase."""
-    held = stakes(placement, modes)
-    slowest = held[0][1].speed if len(held) == 1 else min([mode.speed for _, mode, _ in held])
-    if isinstance(profile, Homogeneous) and not placement.mapping and job.request.cores is None:
-        flops = profile.flops / placement.hosts.size if profile.total else profile.flops
-        rate = slowest if flops else 0.0
-        return flops / slowest, [
-            (hosts, mode, rate / mode.speed / mode.type.cores, 0.0, 1.0) for hosts, mode, _ in held
-        ]
-    if isinstance(profile, Logged):
-        rate = slowest * _busy_share(profile, job, held)
-        uses = [(hosts, mode, share * rate / mode.speed, 0.0, share) for hosts, mode, share in held]
-        return profile.seconds * (logged_speed / slowest), uses
-    if not isinstance(profile, Homogeneous | Parallel):  # a delay, or a sequence with nothing in it
-        seconds = profile.seconds if isinstance(profile, Delay) else 0.0
-        return seconds, [(hosts, mode, 0.0, 0.0, share) for hosts, mode, share in held]
-    hosts = executor_hosts(job, placement, modes)
+    placement = job.placement
+    assert placement is not None
+    if type(profile) is Homogeneous and not placement.mapping and job.request.cores is None:
+        return _even_pace(
+            profile.flops / placement.hosts.size if profile.total else profile.flops, placement, modes
+        )
+    held = stakes(job, modes)
+    if type(profile) is Logged:
+        return _logged_pace(profile, job, held, logged_speed)
+    if type(profile) is Delay:
+        return profile.seconds, [(hosts, mode, 0.0, 0.0, share) for hosts, mode, share in held]
+    assert isinstance(profile, Homogeneous | Parallel)
+    hosts = executor_hosts(job, modes)
     return _uneven_pace(executor_flops(profile, len(hosts)), hosts, held, modes)
 
 
-def executor_hosts(job: Job, placement: Placement, modes: HostMap[Mode]) -> list[int]:
+def executor_hosts(job: Job, modes: HostMap[Mode]) -> list[int]:
     """The host of each executor. A job that asks for cores has one executor on each."""
+    placement = job.placement
+    assert placement is not None
     hosts = list(placement.hosts)
     if placement.mapping:
         return [hosts[position] for position in placement.mapping]
@@ -78,14 +79,33 @@ def uses_at(rates: dict[int, float], held: list[Stake]) -> list[Use]:
     return uses
 
 
-def _busy_share(profile: Logged, job: Job, held: list[Stake]) -> float:
-    """The share of the cores that it holds which a job from a log keeps busy."""
+def _even_pace(flops: float, placement: Placement, modes: HostMap[Mode]) -> Pace:
+    """One executor on each host, all with the same work."""
+    groups, slowest = modes.split(placement.hosts), math.inf
+    for mode, _ in groups:
+        if mode.speed < slowest:
+            slowest = mode.speed
+    uses: list[Use] = []
+    for mode, hosts in groups:
+        uses.append((hosts, mode, slowest / mode.speed / mode.type.cores if flops else 0.0, 0.0, 1.0))
+    return flops / slowest, uses
+
+
+def _logged_pace(profile: Logged, job: Job, held: list[Stake], logged_speed: float) -> Pace:
+    """The job's busy cores are spread evenly over those that it holds, and its busy GPUs over its hosts'."""
+    request, slowest, cores, gpus = job.request, math.inf, 0.0, 0
+    for hosts, mode, share in held:
+        slowest = min(slowest, mode.speed)
+        cores += hosts.size * mode.type.cores * share
+        gpus += hosts.size * mode.type.gpus
     busy = profile.busy_cores
     if busy is None:
-        if job.request.cores is None:
-            return 1.0
-        busy = job.request.count * job.request.cores
-    return min(1.0, busy / sum([hosts.size * mode.type.cores * share for hosts, mode, share in held]))
+        busy = cores if request.cores is None else request.count * request.cores
+    rate = slowest * min(1.0, busy / cores)
+    busy_gpus = request.count * request.gpus if profile.busy_gpus is None else profile.busy_gpus
+    gpu = min(1.0, busy_gpus / gpus) if gpus else 0.0
+    uses = [(hosts, mode, share * rate / mode.speed, gpu, share) for hosts, mode, share in held]
+    return profile.seconds * (logged_speed / slowest), uses
 
 
 def _uneven_pace(flops: Sequence[float], hosts: list[int], held: list[Stake], modes: HostMap[Mode]) -> Pace:

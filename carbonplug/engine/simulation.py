@@ -38,17 +38,17 @@ class Simulation:
         events: Sequence[ExternalEvent] = (),
         seed: int = 0,
         batsim_overcount: bool = False,
+        signal: Grids | None = None,
     ) -> None:
         check_platform(platform)
         for workload in workloads:
             for profile in {id(profile): profile for profile in workload.profiles}.values():
                 check_profile(profile, workload.sources[0].path if workload.sources else workload.name)
         self.platform, self.workloads, self.grids, self.events = platform, workloads, grids, events
-        self.profiles: list[Profile] = []
-        """The profile of each job in `cluster.jobs`."""
         self._overcount = Overcount(batsim_overcount)
-        executor = EmbeddedExecutor(self.profiles, self._overcount)
-        self.cluster = Cluster(platform, grids, policy, executor, forecaster, seed)
+        executor = EmbeddedExecutor(self._overcount)
+        self.profiles = executor.profiles
+        self.cluster = Cluster(platform, grids, policy, executor, forecaster, seed, signal)
         self.wall_seconds = 0.0
         self.scheduling_seconds = 0.0
         """The real time spent in a scheduler that speaks Batsim's protocol."""
@@ -88,11 +88,12 @@ class Simulation:
     def run(self, until: float | None = None, report: Callable[[int], None] | None = None) -> None:
         """Go on until every job has ended, or exactly to `until`. `report` hears how many jobs have ended."""
         cluster, times = self.cluster, self._times_to_come
-        policy, next_time = cluster.policy, cluster.agenda.next_time
+        policy, next_time, advance = cluster.policy, cluster.agenda.next_time, cluster.agenda.advance
         limit = math.inf if until is None else until
         began, steps, idle_wakeups = perf_counter(), 0, 0
         while True:
-            now = min(next_time(), times[-1])
+            due = next_time()
+            now = due if due < times[-1] else times[-1]
             if cluster.running or self._jobs_to_come:
                 idle_wakeups = 0
             elif cluster.waiting or cluster.booting or policy.has_business():
@@ -105,7 +106,9 @@ class Simulation:
                 cluster.now = max(cluster.now, limit)
                 break
 
-            cluster.advance(now)
+            cluster.now = now
+            if due <= now:
+                advance(now)
             while times[-1] <= now:
                 times.pop()
                 self.profiles.append(self._profiles_to_come.pop())

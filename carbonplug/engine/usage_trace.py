@@ -1,14 +1,13 @@
 """Replays Batsim's `usage_trace` profile, whose ranks go through their phases independently."""
 
 import math
-from collections.abc import Generator
 from dataclasses import dataclass
 
 from carbonplug.engine.pacing import Pace, executor_hosts, stakes, uses_at
 from carbonplug.model.hostset import HostMap
 from carbonplug.model.modes import Mode
 from carbonplug.model.profiles import UsageTrace
-from carbonplug.model.workload import Job, Placement
+from carbonplug.model.workload import Job
 
 
 @dataclass
@@ -27,19 +26,31 @@ class _Rank:
         return self.flops_left > 0
 
 
-def replay(
-    profile: UsageTrace, job: Job, placement: Placement, modes: HostMap[Mode]
-) -> Generator[Pace, float, None]:
-    """Yields the pace until a rank's phase ends, and is told how long it really lasted."""
-    hosts = executor_hosts(job, placement, modes)
-    ranks = [_Rank(hosts[rank % len(hosts)], list(phases[::-1])) for rank, phases in enumerate(profile.ranks)]
-    while ranks := [rank for rank in ranks if rank.has_work(modes[rank.host].type.cores)]:
-        rates = _share_cores(ranks, modes)
-        seconds = min(rank.flops_left / rank.speed for rank in ranks)
-        elapsed = yield seconds, uses_at(rates, stakes(placement, modes))
-        for rank in ranks:
-            done = rank.flops_left / rank.speed <= elapsed * (1 + 1e-12)
-            rank.flops_left = 0.0 if done else rank.flops_left - rank.speed * elapsed
+class Replay:
+    def __init__(self, profile: UsageTrace, job: Job, modes: HostMap[Mode]) -> None:
+        self._job, self._modes = job, modes
+        hosts = executor_hosts(job, modes)
+        self._ranks = [
+            _Rank(hosts[rank % len(hosts)], list(phases[::-1])) for rank, phases in enumerate(profile.ranks)
+        ]
+        self._drop_finished()
+
+    def pace(self) -> Pace:
+        """The time until a rank's phase ends, and the load meanwhile."""
+        rates = _share_cores(self._ranks, self._modes)
+        seconds = min((rank.flops_left / rank.speed for rank in self._ranks), default=0.0)
+        return seconds, uses_at(rates, stakes(self._job, self._modes))
+
+    def advance(self, seconds: float) -> bool:
+        """Work for a time at the latest pace. Returns whether any work is left."""
+        for rank in self._ranks:
+            done = rank.flops_left / rank.speed <= seconds * (1 + 1e-12)
+            rank.flops_left = 0.0 if done else rank.flops_left - rank.speed * seconds
+        self._drop_finished()
+        return bool(self._ranks)
+
+    def _drop_finished(self) -> None:
+        self._ranks = [rank for rank in self._ranks if rank.has_work(self._modes[rank.host].type.cores)]
 
 
 def _share_cores(ranks: list[_Rank], modes: HostMap[Mode]) -> dict[int, float]:

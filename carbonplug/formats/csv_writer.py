@@ -13,7 +13,9 @@ Column: TypeAlias = np.ndarray[Any, Any] | Sequence[str]
 Table: TypeAlias = Mapping[str, Column]
 
 _CHUNK_ROWS = 8192
-_RISKY = re.compile(r'[",\r\n]|\0[-+=@\t]')
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_NEED_QUOTES = '",\r\n'
+_RISKY = (*_NEED_QUOTES, *("\0" + start for start in _FORMULA_STARTS))
 _NUMBER = re.compile(r"[-+]\d+\.?\d*")
 
 
@@ -31,15 +33,22 @@ def csv_chunks(table: Table, missing: str = "") -> Iterator[bytes]:
 
 def _numbers(columns: list[Any], missing: str) -> list[str]:
     """Neighbouring columns, joined row by row. A JSON encoder prints floats much faster than repr."""
-    rows = msgspec.json.encode(list(zip(*(column.tolist() for column in columns), strict=True)))
-    return rows[2:-2].decode().replace("null", missing).split("],[")
+    cells: list[float] = [0.0] * (len(columns) * len(columns[0]))
+    for position, column in enumerate(columns):
+        cells[position :: len(columns)] = column.tolist()
+    text = bytearray()
+    msgspec.json.Encoder().encode_into(cells, text)
+    characters = np.frombuffer(text, np.uint8)
+    characters[np.flatnonzero(characters == ord(","))[len(columns) - 1 :: len(columns)]] = ord("\n")
+    return text[1:-1].decode().replace("null", missing).split("\n")
 
 
 def _texts(column: Any) -> Sequence[str]:
-    return list(map(_cell, column)) if _RISKY.search("\0" + "\0".join(column)) else column
+    joined = "\0" + "\0".join(column)
+    return list(map(_cell, column)) if any(mark in joined for mark in _RISKY) else column
 
 
 def _cell(text: str) -> str:
-    if text.startswith(("=", "+", "-", "@", "\t", "\r")) and not _NUMBER.fullmatch(text):
+    if text.startswith(_FORMULA_STARTS) and not _NUMBER.fullmatch(text):
         text = "'" + text  # a spreadsheet would run it as a formula
-    return '"' + text.replace('"', '""') + '"' if _RISKY.search(text) else text
+    return '"' + text.replace('"', '""') + '"' if any(mark in text for mark in _NEED_QUOTES) else text

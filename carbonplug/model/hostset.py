@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import chain
 from typing import Generic, TypeVar
 
@@ -79,22 +80,33 @@ class HostSet:
 
     def add(self, absent: HostSet) -> None:
         """Add, in place, hosts of which none is in the set."""
-        self._flip(absent.bounds)
+        bounds, index, edges = self.bounds, 0, iter(absent.bounds)
+        for start in edges:
+            stop = next(edges)
+            index = bisect_left(bounds, start, index)
+            joins_left = index & 1
+            if index + joins_left < len(bounds) and bounds[index + joins_left] == stop:
+                bounds[index : index + 1 + joins_left] = () if joins_left else (start,)
+            elif joins_left:
+                bounds[index] = stop
+            else:
+                bounds[index:index] = start, stop
         self.size += absent.size
 
     def remove(self, present: HostSet) -> None:
         """Remove, in place, hosts of which all are in the set."""
-        self._flip(present.bounds)
-        self.size -= present.size
-
-    def _flip(self, edges: list[int]) -> None:
-        bounds, index = self.bounds, 0
+        bounds, edges = self.bounds, present.bounds
+        index = len(edges) - 1
+        if index > 0 and bounds[:index] == edges[:index]:  # its first hosts, the common case
+            del bounds[:index]
+            edges = edges[index:]
         for edge in edges:
-            index = bisect_left(bounds, edge, index)
+            index = bisect_left(bounds, edge)
             if index < len(bounds) and bounds[index] == edge:
                 del bounds[index]
             else:
                 bounds.insert(index, edge)
+        self.size -= present.size
 
     def __and__(self, other: HostSet) -> HostSet:
         few, many = self.bounds, other.bounds
@@ -136,10 +148,16 @@ class HostSet:
         return isinstance(other, HostSet) and self.bounds == other.bounds
 
     def __str__(self) -> str:
-        return " ".join([f"{a}-{b - 1}" if b - a > 1 else str(a) for a, b in self.ranges()])
+        edges = iter(self.bounds)
+        return " ".join(map(_range_text, edges, edges))
 
     def __repr__(self) -> str:
         return f'HostSet.parse("{self}")'
+
+
+@lru_cache(maxsize=1 << 14)
+def _range_text(start: int, stop: int) -> str:
+    return f"{start}-{stop - 1}" if stop - start > 1 else str(start)
 
 
 class HostMap(Generic[V]):

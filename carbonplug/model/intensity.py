@@ -9,6 +9,8 @@ from functools import cached_property
 
 import numpy as np
 
+from carbonplug.model.hostset import HostSet
+from carbonplug.model.platform import hosts_by_value
 from carbonplug.model.source import Source
 from carbonplug.model.units import DAY, JOULES_PER_KWH, Floats, Ints
 
@@ -101,6 +103,11 @@ class Grids:
     @classmethod
     def uniform(cls, intensity: Intensity, hosts: int) -> Grids:
         return cls((intensity,), np.zeros(hosts, np.int64))
+
+    @cached_property
+    def members(self) -> list[HostSet]:
+        """The hosts on each series."""
+        return hosts_by_value(self.index, len(self.series))
 
     def of(self, host: int) -> Intensity:
         return self.series[int(self.index[host])]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -118,11 +119,7 @@ class Platform:
     @cached_property
     def members(self) -> dict[HostType, HostSet]:
         """The hosts of each type."""
-        ranges: list[list[tuple[int, int]]] = [[] for _ in self.types]
-        starts = run_starts(self.type_index)
-        for start, stop in zip(starts, [*starts[1:], len(self)], strict=True):
-            ranges[self.type_index[start]].append((start, stop))
-        return dict(zip(self.types, map(HostSet.of_ranges, ranges), strict=True))
+        return dict(zip(self.types, hosts_by_value(self.type_index, len(self.types)), strict=True))
 
     @cached_property
     def cores(self) -> Ints:
@@ -136,6 +133,14 @@ class Platform:
 
     def describe(self, host: int) -> str:
         return f'host {host} ("{self.names[host]}")'
+
+
+def hosts_by_value(values: Ints, count: int) -> list[HostSet]:
+    """Given a value below `count` for each host, the hosts that have each."""
+    ranges: list[list[tuple[int, int]]] = [[] for _ in range(count)]
+    for start, stop in pairwise([*run_starts(values), len(values)]):
+        ranges[values[start]].append((start, stop))
+    return list(map(HostSet.of_ranges, ranges))
 
 
 def run_starts(values: Ints) -> list[int]:

@@ -63,7 +63,12 @@ class Logged(Profile, frozen=True):
 
     seconds: float
     busy_cores: float | None = None
-    """Cores that it kept busy on average, over all its hosts. None means all that it holds."""
+    """Cores that it kept busy on average, over all its hosts. None means all that it asked for."""
+    busy_gpus: float | None = None
+    """Likewise for GPUs: two GPUs at 30 % are 0.6."""
+    peak_memory_bytes: int | None = None
+    """The most that it used, over all its hosts, if the log says."""
+    peak_gpu_memory_bytes: int | None = None
 
 
 class Transfer(Profile, frozen=True):

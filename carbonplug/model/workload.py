@@ -26,6 +26,8 @@ class Request(Struct, frozen=True, gc=False, cache_hash=True):
     gpu_memory_bytes: int = 0
     one_per_host: bool = False
     partition: str = ""
+    zone: int | None = None
+    """Set by a policy to keep the job to one of `cluster.zones`."""
 
 
 class Placement(Struct, frozen=True, gc=False):
@@ -69,6 +71,14 @@ class Job(Struct, eq=False, gc=False):
     """How long a carbon-aware policy may hold this job, in place of the policy's own limit."""
     extra: Mapping[str, Any] | None = None
     """Fields of the workload file beyond Batsim's own."""
+    light: int | None = None
+    """The traffic light that it waits for: 0 red, 1 yellow, 2 green. None leaves that to the policy."""
+    kind: str = ""
+    """What marks jobs of one user as similar: the job's name, its executable or its workflow task."""
+    logged_start: float | None = None
+    """When it really started, for `as-logged` alone."""
+    logged_hosts: tuple[str, ...] = ()
+    """The names of the hosts on which it really ran, for `as-logged` alone."""
 
     # Each run works on its own copy of the job, and fills in the rest.
     index: int = -1

@@ -62,6 +62,7 @@ class Summary(Struct, kw_only=True):
     start_reason: str
     intensity_holes: int
     notes: list[str]
+    policy_figures: dict[str, float]
     options: dict[str, Any]
     settings: dict[str, Any]
     inputs: list[Input]
@@ -121,6 +122,7 @@ def summarise(outcome: Outcome, simulation: Simulation, provenance: Provenance) 
         start_reason=grids.start_reason,
         intensity_holes=grids.holes,
         notes=simulation.notes(),
+        policy_figures=simulation.cluster.policy.figures(),
         options=provenance.options,
         settings=provenance.settings,
         inputs=[Input(role, *source) for role, sources in provenance.sources.items() for source in sources],

@@ -46,6 +46,7 @@ def describe(summary: Summary) -> str:
         ),
         ("Start", f"{summary.start} ({summary.start_reason})" if summary.start else ""),
         ("Intensity", _counts({"holes were filled with the last value": summary.intensity_holes})),
+        ("Policy", ", ".join(f"{name} {figure(value)}" for name, value in summary.policy_figures.items())),
         *(("Note", note) for note in summary.notes),
     ]
     title = (

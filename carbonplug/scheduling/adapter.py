@@ -24,7 +24,7 @@ from carbonplug.model.modes import OFF
 from carbonplug.model.platform import HostType, Platform
 from carbonplug.model.workload import ExternalEvent, Job
 from carbonplug.scheduling.catalogue import make_scheduler
-from carbonplug.scheduling.forecast import forecaster
+from carbonplug.scheduling.forecast import make_forecaster
 
 _ROUNDING_SECONDS = 1e-5
 """Batsim rounds the times in its messages."""
@@ -35,6 +35,7 @@ class _RemoteExecutor(Executor):
     """Asks Batsim to do what the cluster has decided."""
 
     def __init__(self, batsim: Any) -> None:
+        super().__init__()
         self._batsim = batsim
         self._awaited: list[tuple[Leg, HostSet, Callable[[Leg], None]]] = []
 
@@ -113,7 +114,7 @@ class PolicyScheduler(BatsimScheduler):  # type: ignore[misc]
         self._jobs: dict[str, Job] = {}
         self._alarms: set[float] = set()
         policy = make_scheduler(self.wrapped_policy, own).decider
-        forecast = forecaster(run["forecast"] or "history")
+        forecast = make_forecaster(run["forecast"] or "history", platform, grids, run["seed"] or 0)
         self._cluster = Cluster(platform, grids, policy, self._executor, forecast, run["seed"] or 0)
         policy.attach(self._cluster)
 

@@ -2,8 +2,9 @@
 
 import math
 from bisect import bisect_left, insort
-from heapq import heappop, heappush
+from heapq import heapify, heappop, heappush
 
+from carbonplug.cluster.demand import Demand
 from carbonplug.cluster.policy import Policy
 from carbonplug.model.workload import ExternalEvent, Job, Placement
 from carbonplug.scheduling.queue import Lane, Queue
@@ -18,7 +19,9 @@ class Easy(Policy):
     """
 
     def begin(self) -> None:
+        self._head: Job | None = None
         self._queue = Queue()
+        """The jobs behind the head."""
         self._arrivals: list[Job] = []
         self._freed = False
         self._reservation: Reservation | None = None
@@ -39,74 +42,74 @@ class Easy(Policy):
         self._freed, self._reservation = True, None
 
     def decide(self) -> None:
-        pool, queue = self.cluster.pool, self._queue
-        head = queue.head()
-        while head and self._freed and (placement := pool.find(pool.demands[head.request])):
-            queue.remove(head)
-            self._launch(head, placement)
-            head, self._reservation = queue.head(), None
-
-        lanes: list[Lane] = []
-        for job in self._arrivals:
-            demand = pool.demands[job.request]
-            if head is None and (placement := pool.find(demand)):
-                self._launch(job, placement)
-            else:
-                lane = queue.push(job, demand)
-                head = head or job
-                if demand.weight <= pool.room() and job is not head:
-                    lanes.append(lane)
-        self._arrivals.clear()
-
+        pool, queue, head = self.cluster.pool, self._queue, self._head
         if head and self._freed:
-            lanes = queue.lanes_within(pool.room())
-        if head and lanes:
-            self._backfill(self._reserve(head), list(dict.fromkeys(lanes)))
+            while head and (placement := pool.find(pool.demands[head.request])):
+                self._launch(head, placement)
+                head, self._reservation = queue.pop(), None
+            if head and (lanes := queue.lanes_within(pool.room())):
+                self._backfill(self._reservation or self._reserve(head), lanes)
         self._freed = False
 
+        for job in self._arrivals:
+            demand = pool.demands[job.request]
+            placement = pool.find(demand)
+            if head and placement:
+                placement = self._past(self._reservation or self._reserve(head), job, demand, placement)
+            if placement:
+                self._launch(job, placement)
+            elif head:
+                queue.push(job, demand)
+            else:
+                head = job
+        self._arrivals.clear()
+        self._head = head
+
     def hosts_wanted(self, by: float) -> int:
-        head = self._queue.head()
-        if head is None or not self.cluster.now <= self._reserve(head).time <= by:
+        if self._head is None:
             return 0
-        return self._reserve(head).demand.hosts
+        reservation = self._reservation or self._reserve(self._head)
+        return reservation.demand.hosts if self.cluster.now <= reservation.time <= by else 0
 
     def _reserve(self, head: Job) -> Reservation:
-        if self._reservation is None:
-            pool = self.cluster.pool
-            self._reservation = Reservation(head, pool.demands[head.request], pool, self._ends)
+        pool = self.cluster.pool
+        self._reservation = Reservation(pool.demands[head.request], pool, self._ends)
         return self._reservation
 
     def _backfill(self, reservation: Reservation, lanes: list[Lane]) -> None:
         """Try the first plausible job of each lane, oldest first. Room only shrinks, so one try is enough."""
-        cluster, pool = self.cluster, self.cluster.pool
-        gap = reservation.time - cluster.now
-        candidates: list[tuple[int, Job, Lane, float]] = []
-
-        def offer(lane: Lane, longest: float) -> None:
-            if entry := lane.first(longest):
-                heappush(candidates, (*entry, lane, longest))
-
+        pool, gap = self.cluster.pool, reservation.time - self.cluster.now
+        candidates = []
         for lane in lanes:
-            offer(lane, math.inf if reservation.may_spare(lane.demand) else gap)
+            longest = math.inf if reservation.may_spare(lane.demand) else gap
+            if entry := lane.first(longest):
+                candidates.append((entry, lane, longest))
+        heapify(candidates)
         while candidates:
-            _, job, lane, longest = heappop(candidates)
-            placement = None if job is reservation.job else pool.find(lane.demand)
-            if placement is None:
+            (_, job), lane, longest = heappop(candidates)
+            if not (first_choice := pool.find(lane.demand)):
                 continue
-            in_time = gap - self._boot_seconds(placement)
-            if not reservation.admit(placement, job.estimate <= in_time):
-                placement = self._elsewhere(reservation, lane, placement)
-            if placement:
+            if placement := self._past(reservation, job, lane.demand, first_choice):
                 self._queue.remove(job)
                 self._launch(job, placement)
-            offer(lane, longest if placement else in_time)
+            else:
+                longest = gap - self._boot_seconds(first_choice)
+            if entry := lane.first(longest):
+                heappush(candidates, (entry, lane, longest))
 
-    def _elsewhere(self, reservation: Reservation, lane: Lane, refused: Placement) -> Placement | None:
-        """Where hosts differ or are shared, other hosts than the first choice may be out of the way."""
-        if lane.demand.plain and reservation.demand.plain:
+    def _past(
+        self, reservation: Reservation, job: Job, demand: Demand, choice: Placement
+    ) -> Placement | None:
+        """Where the job can start without delaying the reserved one."""
+        cluster = self.cluster
+        if reservation.admit(
+            choice, job.estimate <= reservation.time - cluster.now - self._boot_seconds(choice)
+        ):
+            return choice
+        if demand.plain and reservation.demand.plain:
             return None
-        placement = self.cluster.pool.find(lane.demand, among=self.cluster.modes.everything - refused.hosts)
-        return placement if placement and reservation.admit(placement, False) else None
+        other = cluster.pool.find(demand, among=cluster.modes.everything - choice.hosts)
+        return other if other and reservation.admit(other, False) else None
 
     def _boot_seconds(self, placement: Placement) -> float:
         return (

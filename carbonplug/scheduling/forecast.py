@@ -4,7 +4,8 @@ import numpy as np
 
 from carbonplug.cluster.cluster import Forecaster
 from carbonplug.errors import InputError
-from carbonplug.model.intensity import Intensity
+from carbonplug.model.intensity import Grids, Intensity
+from carbonplug.model.platform import Platform
 from carbonplug.model.units import DAY, HOUR
 
 _SLOT_SECONDS = HOUR / 2
@@ -39,7 +40,7 @@ def perfect(series: Intensity, now: float) -> Intensity:
     return series
 
 
-def forecaster(name: str) -> Forecaster:
+def make_forecaster(name: str, platform: Platform, grids: Grids, seed: int) -> Forecaster:
     if name == "history":
         return History()
     if name == "perfect":

@@ -73,16 +73,18 @@ class Queue:
         self._weights: list[int] = []
         self._tickets = count()
 
-    def head(self) -> Job | None:
-        order = self._order
-        while order and order[0] not in self._places:
-            order.popleft()
-        return order[0] if order else None
+    def pop(self) -> Job | None:
+        """Take out the job that arrived first."""
+        while self._order:
+            if (job := self._order.popleft()) in self._places:
+                self.remove(job)
+                return job
+        return None
 
     def lanes_within(self, room: int) -> list[Lane]:
         return self._by_weight[: bisect_right(self._weights, room)]
 
-    def push(self, job: Job, demand: Demand) -> Lane:
+    def push(self, job: Job, demand: Demand) -> None:
         lane = self._lanes.get(demand)
         if lane is None:
             lane = self._lanes[demand] = Lane(demand)
@@ -91,7 +93,6 @@ class Queue:
             self._by_weight.insert(position, lane)
         self._order.append(job)
         self._places[job] = lane, lane.push(next(self._tickets), job)
-        return lane
 
     def remove(self, job: Job) -> None:
         lane, slot = self._places.pop(job)

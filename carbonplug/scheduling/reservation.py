@@ -6,34 +6,33 @@ from collections.abc import Iterable
 from carbonplug.cluster.demand import Demand
 from carbonplug.cluster.pool import Pool, plus
 from carbonplug.model.platform import Resources
-from carbonplug.model.workload import Job, Placement
+from carbonplug.model.workload import Placement
 
 
 class Reservation:
     """When the job will fit if running jobs end as expected, and how many of its units will be spare then."""
 
-    def __init__(
-        self, job: Job, demand: Demand, pool: Pool, ends: Iterable[tuple[float, int, Placement]]
-    ) -> None:
+    def __init__(self, demand: Demand, pool: Pool, ends: Iterable[tuple[float, int, Placement]]) -> None:
         """`ends` gives the running jobs in order of their expected end."""
-        self.job, self.demand, self._pool = job, demand, pool
+        self.demand, self._pool = demand, pool
         self._then: dict[int, Resources] = {}
         """What will be free on shared hosts."""
         spare = demand.units_on(pool.idle) + demand.units_on(pool.dormant) - demand.count
-        if not demand.whole_hosts:
+        if pool.shared and not demand.whole_hosts:
             spare += sum(
                 [
                     pool.units_on_host(demand, host, pool.shared[host])
                     for host in pool.hosts_with_cores(demand)
                 ]
             )
+        counts_hosts = demand.plain and not (pool.shared or pool.unavailable.size)
         time, self._lacking = -math.inf, -spare
         for end, _, placement in ends:
             if end > time:
                 if spare >= 0:
                     break
                 time, self._lacking = end, -spare
-            spare += self._change(placement, 1, self._then)
+            spare += placement.hosts.size if counts_hosts else self._change(placement, 1, self._then)
         self.time = time if spare >= 0 else math.inf
         self.spare = spare
 

@@ -76,7 +76,7 @@ def test_energy_and_carbon_equal_a_brute_force_integral(platform, jobs, schedule
 
 @runs
 def test_attribution_adds_up(platform, jobs, scheduler, series):
-    """What is not attributed is the draw of hosts with no job, and the idle draw of cores that no job holds."""
+    """The rest is the draw of hosts with no job, and the idle draw of cores that no job holds."""
     result = run(platform, jobs, scheduler, series)
     end = result.summary.span_seconds
     joules = grams = 0.0

@@ -122,7 +122,7 @@ def test_an_impossible_change_of_pstate_is_refused(host, pstate, message):
 
 
 def test_jobs_left_in_the_queue_are_an_error_that_lists_them():
-    with pytest.raises(SchedulingError, match="at 7 s, nothing more can happen.*w0!0, w0!1"):
+    with pytest.raises(SchedulingError, match=r"at 7 s, nothing more can happen.*w0!0, w0!1"):
         simulate(hosts(), workload(job(1), job(1, at=7)), scripted())
 
 
@@ -131,13 +131,13 @@ def test_a_scheduler_that_only_ever_wakes_itself_does_not_hang():
         def decide(self):
             self.cluster.wake_at(self.cluster.now + 3600)
 
-    with pytest.raises(SchedulingError, match="only asks to be woken again.*w0!0"):
+    with pytest.raises(SchedulingError, match=r"only asks to be woken again.*w0!0"):
         simulate(hosts(), workload(job(1)), Dithering)
 
 
 @pytest.mark.parametrize("profile", [Composed((Homogeneous(1.0, 5.0),)), BatsimOnly("smpi")])
 def test_the_embedded_engine_never_drops_communication(profile):
-    with pytest.raises(InputError, match="SimGrid|Batsim"):
+    with pytest.raises(InputError, match=r"SimGrid|Batsim"):
         simulate(hosts(2), workload(job(0, size=2, profile=profile)), engine="embedded")
 
 

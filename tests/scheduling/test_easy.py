@@ -8,7 +8,7 @@ from tests.support import column, hosts, job, logged, workload
 
 
 class TextbookEasy(Policy):
-    """Mu'alem and Feitelson's algorithm, from scratch at every event. It counts cores, or hosts of one core."""
+    """Mu'alem and Feitelson's algorithm, from scratch at every event. It counts cores."""
 
     def decide(self):
         cluster, queue = self.cluster, list(self.cluster.waiting)
