@@ -95,7 +95,8 @@ class _Converter:
         elif job.walltime < enough:
             self.differences["raised"] += 1
             description["walltime"] = math.ceil(enough)
-        description["logged"] = LoggedRequest(**msgspec.structs.asdict(job.request), walltime=job.walltime)
+        request = {key: value for key, value in msgspec.structs.asdict(job.request).items() if key != "zone"}
+        description["logged"] = LoggedRequest(**request, walltime=job.walltime)
         return description
 
     def profiles(self) -> Iterable[tuple[str, dict[str, Any]]]:
