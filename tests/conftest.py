@@ -15,3 +15,9 @@ def shared():
     if not (folder / "data").is_dir():
         pytest.skip(f"no outside data in {folder}: set CARBONPLUG_DATA")
     return folder
+
+
+@pytest.fixture(autouse=True)
+def scratch_folder(tmp_path_factory, monkeypatch):
+    """Some schedulers write files where they run."""
+    monkeypatch.chdir(tmp_path_factory.mktemp("cwd"))

@@ -69,7 +69,9 @@ class HostType(Struct, frozen=True, eq=False, kw_only=True):
     @property
     def computing_pstates(self) -> list[int]:
         reserved = {pstate for state in self.sleep_states for pstate in state}
-        return [pstate for pstate, speed in enumerate(self.speeds) if speed and pstate not in reserved]
+        if not reserved:  # SimGrid programs keep spare pstates of speed 0 to model booting
+            return [pstate for pstate, speed in enumerate(self.speeds) if speed]
+        return [pstate for pstate in range(len(self.speeds)) if pstate not in reserved]
 
     @property
     def working_pstate(self) -> int:
