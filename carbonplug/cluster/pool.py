@@ -1,6 +1,7 @@
 """What is free, and where a job can go."""
 
 from bisect import bisect_left, insort
+from collections.abc import Iterable
 
 from carbonplug.cluster.demand import Demand, Demands
 from carbonplug.model.hostset import HostSet
@@ -84,6 +85,30 @@ class Pool:
             return None
         parts = tuple([(host, demand.holding(count)) for host, count in units.items()])
         return Placement(whole | HostSet.of(units) if parts else whole, whole, parts)
+
+    def spread(self, demand: Demand, hosts: Iterable[int]) -> Placement | None:
+        """The demand on these hosts alone, as evenly as their room allows."""
+        room = {host: self.units_free(demand, host) for host in hosts}
+        units, left = {}, demand.count
+        for position, host in enumerate(sorted(room, key=room.__getitem__)):
+            units[host] = min(room[host], left // (len(room) - position))
+            left -= units[host]
+        return None if left else self.arrange(demand, units)
+
+    def units_free(self, demand: Demand, host: int) -> int:
+        """How many units a host can take now."""
+        usable = host in self.shared or host in self.idle or host in self.dormant
+        return self.units_on_host(demand, host, self.free_on(host)) if usable else 0
+
+    def arrange(self, demand: Demand, units: dict[int, int]) -> Placement:
+        """The placement of so many units on each host, where they must fit."""
+        whole, parts = [], []
+        for host, count in units.items():
+            if count and (demand.whole_hosts or count * demand.unit.cores == self.capacity(host).cores):
+                whole.append(host)
+            elif count:
+                parts.append((host, demand.holding(count)))
+        return Placement(HostSet.of(host for host in units if units[host]), HostSet.of(whole), tuple(parts))
 
     def _find_shared(self, demand: Demand, among: HostSet | None) -> dict[int, int]:
         """Units on partly claimed hosts: all on one if that can be done, else as many as fit."""

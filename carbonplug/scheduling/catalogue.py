@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from carbonplug.cluster.policy import Layer, Policy
 from carbonplug.errors import InputError
+from carbonplug.scheduling.as_logged import AsLogged
 from carbonplug.scheduling.easy import Easy
 from carbonplug.scheduling.fcfs import Fcfs
 from carbonplug.scheduling.green_window import GreenWindow
@@ -18,6 +19,7 @@ from carbonplug.scheduling.shutdown import Shutdown
 POLICIES: dict[str, tuple[type[Policy], ...]] = {
     "fcfs": (Fcfs,),
     "easy": (Easy,),
+    "as-logged": (AsLogged,),
     "green-window": (Easy, GreenWindow),
 }
 """The parts of each built-in policy, innermost first."""
