@@ -1,0 +1,15 @@
+import re
+from pathlib import Path
+
+PAGE = Path(__file__).parents[2] / "docs/simgrid.md"
+
+
+def block(language):
+    return re.search(f"```{language}\n(.*?)```", PAGE.read_text(), re.DOTALL)[1]
+
+
+def test_example_prints_and_writes_what_the_page_shows(child):
+    done = child.python("-c", block("python"))
+    report = [line for line in done.stderr.splitlines(keepends=True) if line.startswith("[carbonplug]")]
+    assert done.stdout + "".join(report) == block("text"), done.stderr
+    assert (child.folder / "carbon.csv").read_text() == block("csv")
