@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, date, datetime
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,7 @@ from carbonplug.model.platform import HostType, Platform
 from carbonplug.model.units import DAY, Ints
 from carbonplug.model.workload import Workload
 
-__all__ = ["IntensitySpec", "check_coverage", "load_grids", "read_intensity"]
+__all__ = ["IntensitySpec", "check_coverage", "describe_span", "load_grids", "read_intensity"]
 
 
 def load_grids(
@@ -50,14 +51,7 @@ def load_grids(
 
 def check_coverage(grids: Grids, end_seconds: float) -> None:
     """Raise an InputError if any series lacks a part of the run from second 0 to `end_seconds`."""
-
-    def span(start: float, end: float) -> str:
-        if grids.start is None or max(abs(start), abs(end)) > 5e10:
-            return f"from second {start:,.0f} to second {end:,.0f}"
-        origin, zone = grids.start.timestamp(), grids.start.tzinfo
-        first, last = (format_date(datetime.fromtimestamp(origin + time, zone)) for time in (start, end))
-        return f"from {first} to {last}"
-
+    span = partial(describe_span, grids.start)
     for series in grids.series:
         if not series.covers(0.0, end_seconds):
             first = float(series.times[0])
@@ -78,6 +72,14 @@ def check_coverage(grids: Grids, end_seconds: float) -> None:
                     "are bridged. Add files for that span, choose another --start, or give only the data on "
                     "one side of it with --repeat-intensity."
                 )
+
+
+def describe_span(origin: datetime | None, start: float, end: float) -> str:
+    """A span of simulated time, in dates if second 0 has one."""
+    if origin is None or max(abs(start), abs(end)) > 5e10:
+        return f"from second {start:,.0f} to second {end:,.0f}"
+    dates = (datetime.fromtimestamp(origin.timestamp() + time, origin.tzinfo) for time in (start, end))
+    return "from {} to {}".format(*map(format_date, dates))
 
 
 def _long_holes_ahead(series: Intensity) -> Iterator[tuple[float, float]]:

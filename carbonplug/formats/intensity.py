@@ -5,7 +5,7 @@ import re
 from datetime import UTC, tzinfo
 
 from carbonplug.errors import InputError
-from carbonplug.formats.files import PathLike, read_file
+from carbonplug.formats.files import File, PathLike, read_file
 from carbonplug.formats.intensity_points import Points, choose, join
 from carbonplug.formats.intensity_replies import read_intensity_reply
 from carbonplug.formats.intensity_tables import HostPoints, read_intensity_table
@@ -40,9 +40,13 @@ def split_choice(path: PathLike) -> tuple[str, str | None]:
     return name, choice
 
 
+def is_json(file: File) -> bool:
+    return bool(re.match(r"\s*(\{|\[\s*[\[{\]])", file.text))
+
+
 def read_points(path: PathLike, zone: tzinfo) -> tuple[Points | HostPoints, Source]:
     name, choice = split_choice(path)
     file = read_file(name)
-    if re.match(r"\s*(\{|\[\s*[\[{\]])", file.text):
+    if is_json(file):
         return read_intensity_reply(file, choice), file.source
     return read_intensity_table(file, choice, zone), file.source

@@ -35,6 +35,8 @@ class Points(NamedTuple):
     """The grid that the source says it describes."""
     step_seconds: float = HOUR
     """How long a lone dated reading holds."""
+    unit: str = "g/kWh"
+    """Series of other quantities, such as lights, are joined in the same way."""
 
 
 def unit_in(label: str) -> float | None:
@@ -74,7 +76,7 @@ def join(parts: Sequence[Points]) -> Intensity:
     values = np.concatenate([part.grams_per_kwh for part in parts])
     present = np.flatnonzero(~np.isnan(times + values))
     if not len(present):
-        raise InputError(f"{name}: holds no value of intensity. Export a span that has data.")
+        raise InputError(f"{name}: holds no value. Export a span that has data.")
     order = present[np.argsort(times[present], kind="stable")]
     times, values = times[order], values[order]
     again = np.diff(times) == 0
@@ -115,8 +117,8 @@ def _disagreement(parts: Sequence[Points], one: int, other: int, time: float, va
     when = format_date(datetime.fromtimestamp(time, UTC)) if parts[0].dated else f"second {time:.12g}"
     hint = " If the clocks went back then, give the file's --timezone." if parts[0].dated else ""
     return InputError(
-        f"{place(other)}: gives {values[1]:g} g/kWh for {when}, but {place(one)} gives {values[0]:g}. "
-        f"Remove one of them.{hint}"
+        f"{place(other)}: gives {values[1]:g} {parts[0].unit} for {when}, but {place(one)} gives "
+        f"{values[0]:g}. Remove one of them.{hint}"
     )
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import tzinfo
 from typing import NamedTuple
@@ -11,9 +12,9 @@ from carbonplug.formats.files import File
 from carbonplug.formats.intensity_points import Points, choose, grams_per_kwh, unit_in
 from carbonplug.formats.table import Column, Table, is_datum, read_table, simplified
 from carbonplug.formats.times import find_zone, parse_times
-from carbonplug.model.units import DAY, HOUR, MINUTE
+from carbonplug.model.units import DAY, HOUR, MINUTE, Floats
 
-_TIME = Column(
+TIME = Column(
     "time",
     r"(date ?(time|heure)|time ?stamp|(point |start |unix |local )?time|unix seconds"
     r"|date|datum|day|from|start)"
@@ -59,7 +60,7 @@ class HostPoints(NamedTuple):
 
 
 def read_intensity_table(file: File, choice: str | None, zone: tzinfo) -> Points | HostPoints:
-    table = read_table(file, [_TIME, _VALUE, _HOST], by_shape=True)
+    table = read_table(file, [TIME, _VALUE, _HOST], by_shape=True)
     if not any(table.header):
         table = _with_headings(table)
     clock, used = _time_cells(table)
@@ -80,13 +81,24 @@ def read_intensity_table(file: File, choice: str | None, zone: tzinfo) -> Points
     if not label and choice and not _VALUE.matches(values.name):
         label = values.name
 
-    times, dated = parse_times(clock, _fixed_zone(table, clock.name) or zone, series=not by_host)
-    if not dated:
-        heading = simplified(clock.name)
-        times = times * next((unit for word, unit in _TIME_UNITS.items() if re.search(word, heading)), 1.0)
+    times, dated = _seconds(table, clock, zone, series=not by_host)
     intensities = grams_per_kwh(values, unit_in(values.name) or 1.0)
     points = Points(file.name, times, intensities, dated, clock.place, label)
     return HostPoints(points, rows) if by_host else points
+
+
+def table_times(table: Table, zone: tzinfo) -> tuple[Floats, bool, Callable[[int], str]]:
+    """The seconds of each row of a series, whether they are Unix time, and where each row stands."""
+    clock, _ = _time_cells(table)
+    return *_seconds(table, clock, zone, series=True), clock.place
+
+
+def _seconds(table: Table, clock: Cells, zone: tzinfo, *, series: bool) -> tuple[Floats, bool]:
+    times, dated = parse_times(clock, _fixed_zone(table, clock.name) or zone, series=series)
+    if not dated:
+        heading = simplified(clock.name)
+        times = times * next((unit for word, unit in _TIME_UNITS.items() if re.search(word, heading)), 1.0)
+    return times, dated
 
 
 def _with_headings(table: Table) -> Table:
@@ -109,7 +121,7 @@ def _with_headings(table: Table) -> Table:
 def _time_cells(table: Table) -> tuple[Cells, set[int]]:
     """The time of each row, from one column or from a date and a clock, and the columns that hold times."""
     days, clocks = table.positions(_DAY), table.positions(_CLOCK)
-    times = sorted(table.positions(_TIME), key=lambda position: "utc" not in table.header[position].lower())
+    times = sorted(table.positions(TIME), key=lambda position: "utc" not in table.header[position].lower())
     used = {*days, *clocks, *times, *table.positions(_END)}
     whole = [
         position

@@ -1,38 +1,60 @@
 """What the carbon-aware policies share: holding jobs back before they join the queue."""
 
-from bisect import bisect_left, insort
+from copy import copy
+from typing import Any
+
+from msgspec.structs import replace
 
 from carbonplug.cluster.policy import Layer, Policy
-from carbonplug.model.workload import Job
+from carbonplug.model.hostset import HostSet
+from carbonplug.model.workload import ExternalEvent, Job, Placement, Request
 
 
 class Gate(Layer):
-    """Holds each job until `release_time`, and then hands it to the inner policy."""
+    """Decides when, and for which zone, the inner policy hears of each job."""
 
     def __init__(self, inner: Policy, max_wait: float) -> None:
         super().__init__(inner)
         self.max_wait = max_wait
-        self._held: list[tuple[float, int, Job]] = []
+        self._homes: dict[Request, list[int]] = {}
 
-    def release_time(self, job: Job, deadline: float) -> float:
-        raise NotImplementedError
+    def deadline(self, job: Job) -> float:
+        """Until when a job that is submitted now may be held."""
+        return self.cluster.now + (self.max_wait if job.max_wait is None else job.max_wait)
 
-    def submitted(self, job: Job) -> None:
-        now = self.cluster.now
-        deadline = now + (self.max_wait if job.max_wait is None else job.max_wait)
-        release = min(deadline, self.release_time(job, deadline)) if deadline > now else now
-        if release <= now:
-            self.inner.submitted(job)
-        else:
-            insort(self._held, (release, job.index, job))
-            self.cluster.agenda.at(release, self._release, (release, job))
+    def homes(self, request: Request) -> list[int]:
+        """The zones that can each run all of the request."""
+        if request not in self._homes:
+            demands, zones = self.cluster.pool.demands, self.zones_of(request)
+            self._homes[request] = [zone for zone in zones if demands[replace(request, zone=zone)].possible]
+        return self._homes[request]
 
-    def hosts_wanted(self, by: float) -> int:
-        demands = self.cluster.pool.demands
-        soon = self._held[: bisect_left(self._held, (by,))]
-        return self.inner.hosts_wanted(by) + sum(demands[job.request].hosts for _, _, job in soon)
+    def zones_of(self, request: Request) -> list[int]:
+        """The zones that can run some of the request."""
+        eligible = self.cluster.pool.demands[request].eligible
+        return [zone for zone, hosts in enumerate(self.cluster.zones) if (hosts & eligible).size]
 
-    def _release(self, entry: tuple[float, Job]) -> None:
-        release, job = entry
-        del self._held[bisect_left(self._held, (release, job.index))]
+    def admit(self, job: Job, zone: int | None = None) -> None:
+        if zone != job.request.zone:
+            job.request = replace(job.request, zone=zone)
         self.inner.submitted(job)
+
+    def recall(self) -> list[Job]:
+        """Take all waiting jobs back from the inner policy, in the order of its queue.
+
+        A policy gives a job up only by starting it, so it is shown a cluster with room for everything, on
+        which each job ends at once.
+        """
+        inner, jobs = self.inner, list[Job]()
+        nowhere = Placement(HostSet.of(), HostSet.of())
+        boundless: Any = copy(self.cluster)
+        boundless.pool = copy(boundless.pool)
+        boundless.pool.find = lambda *_, **__: nowhere
+        boundless.launch = lambda job, _: jobs.append(job)
+        inner.cluster = boundless
+        inner.happened(ExternalEvent(self.cluster.now, "recall"))
+        inner.decide()
+        inner.cluster = self.cluster
+        for job in jobs:
+            inner.finished(job)
+        return jobs

@@ -15,6 +15,10 @@ class GreenWindow(Gate):
     def __init__(self, inner: Policy, max_wait: Seconds = DAY) -> None:
         super().__init__(inner, max_wait)
 
+    def submitted(self, job: Job) -> None:
+        release = self.release_time(job, self.deadline(job))
+        self.admit(job) if release <= self.cluster.now else self.cluster.agenda.at(release, self.admit, job)
+
     def release_time(self, job: Job, deadline: float) -> float:
         cluster = self.cluster
         forecast = cluster.forecast(cluster.pool.demands[job.request].eligible.bounds[0])
