@@ -96,14 +96,11 @@ def input_sizes(table: Table) -> InputSizes:
     return dict(totals)
 
 
-def add_input_sizes(records: Iterable[TaskRecord], sizes: InputSizes) -> int:
-    """Join by hash, since names repeat, and count the matches. Names only part hashes that start alike."""
-    count = 0
+def add_input_sizes(records: Iterable[TaskRecord], sizes: InputSizes) -> None:
+    """Join by hash, since names repeat. Names only tell apart hashes that start alike."""
     for record in records:
         if record.hash and (tasks := sizes.get(record.hash)):
             record.input_bytes = next(iter(tasks.values())) if len(tasks) == 1 else tasks.get(record.name)
-            count += 1
-    return count
 
 
 def _short(digits: str) -> str:

@@ -73,9 +73,14 @@ class _Workflow(Struct):
     execution: _Execution = field(default_factory=_Execution)
 
 
-class _Document(Struct):
+class _System(Struct):
+    name: str = ""
+
+
+class _Document(Struct, rename="camel"):
     workflow: _Workflow
     name: str = ""
+    runtime_system: _System = field(default_factory=_System)
 
 
 def read_wfformat(file: File) -> Instance:
@@ -87,13 +92,15 @@ def read_wfformat(file: File) -> Instance:
     if stray := next((id for id in measurements if id not in parents), None):
         raise file.error(f'the execution has a task "{stray}" that the specification lacks. Mend its id.')
     only_machine = execution.machines[0].node_name if len(execution.machines) == 1 else ""
+    # The format's ids hold no colon, so Nextflow's process names come with dots instead.
+    separator = ":" if document.runtime_system.name.lower() == "nextflow" else "."
     records = []
     for task in specification.tasks:
         measured = measurements.get(task.id) or _Measured(task.id)
         inputs = set(task.input_files)
         records.append(
             TaskRecord(
-                task=_INSTANCE_NUMBER.sub("", task.name),
+                task=_INSTANCE_NUMBER.sub("", task.name).replace(".", separator),
                 input_bytes=sum(map(sizes.__getitem__, sorted(inputs))) if inputs <= sizes.keys() else None,
                 runtime_seconds=measured.runtime_in_seconds,
                 workflow=document.name,

@@ -1,0 +1,76 @@
+"""A platform whose hosts are profiled nodes."""
+
+import re
+from collections.abc import Mapping
+from itertools import combinations
+
+from lxml import etree
+
+from carbonplug.errors import InputError
+from carbonplug.formats.nodes import Node, find_node
+from carbonplug.formats.platform_template import platform_xml
+from carbonplug.prediction.fitting import Nodes, load_nodes
+from carbonplug.prediction.translation import benchmark_factor
+
+_OFF_WATTS = 10.0
+_REMARK = """ Hosts from node profiles. Speeds are relative: the fastest node has 1 Gflop/s for each thread.
+     The pstates are on, off, shutting down and booting.
+     The watts and times of the last three are PLACEHOLDERS. """
+
+
+def nodes_platform_xml(
+    nodes: Nodes, hosts: Mapping[str, int] | None = None, intensity: float | None = None
+) -> str:
+    """`hosts` says how many there are of which node; by default, one of each. Each has a `node` property."""
+    known = load_nodes(nodes)
+    counts = hosts or dict.fromkeys(known, 1)
+    chosen = {find_node(known, name, "The node of a host"): count for name, count in counts.items()}
+    first = next(iter(chosen))
+    slowness = {node: benchmark_factor(first, node, cpu_percent=100) for node in chosen}
+    roots = [
+        _platform(node, count, min(slowness.values()) / slowness[node], intensity)
+        for node, count in chosen.items()
+    ]
+    root = roots[0]
+    site, control = root.findall(".//zone")
+    clusters = [cluster for each in roots for cluster in each.iter("cluster")]
+    route = site.findall("zoneRoute")[0]
+    site.remove(route)
+    gateways = {control.get("id", ""): route.get("gw_dst", "")}
+    for node, cluster in zip(chosen, clusters, strict=True):
+        name = re.sub(r"[^\w.-]", "_", node.node)
+        while name in gateways or name == site.get("id"):
+            name += "_"
+        gateways[name] = f"{name}_router"
+        cluster.attrib.update({"id": name, "prefix": f"{name}-", "router_id": gateways[name]})
+        control.addprevious(cluster)
+    for source, target in combinations(gateways, 2):
+        ends = {"src": source, "dst": target, "gw_src": gateways[source], "gw_dst": gateways[target]}
+        etree.SubElement(etree.SubElement(site, "zoneRoute", ends), "link_ctn", dict(route[0].attrib))
+    root.insert(0, etree.Comment(_REMARK))
+    etree.indent(root)
+    return f'<?xml version="1.0"?>\n{etree.tostring(root.getroottree(), encoding="unicode")}\n'
+
+
+def _platform(node: Node, count: int, gigaflops: float, intensity: float | None) -> etree._Element:
+    if node.idle_watts is None or node.watts_per_percent is None or node.cores is None:
+        raise InputError(
+            f'The node "{node.node}" has no power line. Give its cores, idle_watts and watts_per_percent, '
+            "or name only the other nodes as hosts."
+        )
+    text = platform_xml(
+        count,
+        cores=node.cores,
+        speed=f"{gigaflops:.6f}Gf",
+        idle_watts=node.idle_watts,
+        busy_watts=node.idle_watts + 100 * node.watts_per_percent,
+        off_watts=min(_OFF_WATTS, node.idle_watts),
+        intensity=intensity or 0.0,
+        memory=f"{node.memory_bytes:.0f}B" if node.memory_bytes else None,
+    )
+    root = etree.fromstring(text.encode(), etree.XMLParser(remove_comments=True))
+    [cluster] = root.iter("cluster")
+    if intensity is None:  # so that a run asks for one
+        cluster.remove(cluster.findall("prop[@id='carbon_intensity']")[0])
+    etree.SubElement(cluster, "prop", id="node", value="".join(filter(str.isprintable, node.node)))
+    return root
