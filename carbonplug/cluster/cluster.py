@@ -15,6 +15,7 @@ from carbonplug.cluster.estimates import Estimates
 from carbonplug.cluster.executor import Executor
 from carbonplug.cluster.policy import Policy
 from carbonplug.cluster.pool import Pool
+from carbonplug.cluster.resizer import Resizer
 from carbonplug.cluster.switchboard import Switchboard
 from carbonplug.errors import SchedulingError
 from carbonplug.model.hostset import HostSet
@@ -67,8 +68,11 @@ class Cluster:
         self.switchboard = Switchboard(self)
         self.policy, self.executor = policy, executor
         executor.cluster = self
+        self.resizer = Resizer(executor)
         self.booting: dict[Job, HostSet] = {}
         """Jobs that have their hosts, and wait for some of them to boot."""
+        self._awaited: dict[int, list[Job]] = {}
+        """Each of those jobs, under one host that it waits for."""
         self.last_progress = 0.0
         """When a job last arrived or ended."""
         self._grids, self._forecaster = signal, forecaster
@@ -144,6 +148,7 @@ class Cluster:
         job.placement = placement
         if pool.down.size and (down := placement.hosts & pool.down).size:
             self.booting[job] = down
+            self._awaited.setdefault(down.bounds[-1] - 1, []).append(job)
             self.switchboard.wake(down)
         else:
             self._run(job, placement)
@@ -199,9 +204,15 @@ class Cluster:
         job.return_code = return_code
         job.state = _STATES.get(return_code) or JobState.FAILED
         self.pool.give(placement)
-        self._estimates.finished.append(job)
         self._count(placement, -1, _JOB_END)
+        resizer = self.resizer
+        if resizer.doomed and job in resizer.doomed and return_code >= 0:
+            self._resubmit(job)
+            return
+        self._estimates.finished.append(job)
         self.policy.finished(job)
+        if resizer.asked:
+            resizer.asked.pop(job, None)
 
     def happen(self, event: ExternalEvent) -> None:
         if event.hosts is not None:
@@ -211,14 +222,17 @@ class Cluster:
             self.mark(Mark.AVAILABILITY)
         self.policy.happened(event)
 
-    def start_booted(self) -> None:
-        """Start the jobs whose hosts are now all on, and boot hosts that fell asleep after being claimed."""
-        for job, hosts in list(self.booting.items()):
-            if (down := hosts & self.pool.down).size:
-                self.switchboard.wake(down)
-            elif job.placement:
-                del self.booting[job]
-                self._run(job, job.placement)
+    def start_booted(self, hosts: HostSet) -> None:
+        """Hosts have come on. Start the jobs that waited for nothing else."""
+        awaited = self._awaited
+        few, many = (hosts, awaited) if hosts.size < len(awaited) else (awaited, hosts)
+        for host in [host for host in few if host in many]:
+            for job in awaited.pop(host):
+                if (down := self.booting[job] & self.pool.down).size:
+                    awaited.setdefault(down.bounds[-1] - 1, []).append(job)
+                elif job.placement:
+                    del self.booting[job]
+                    self._run(job, job.placement)
 
     def mark(self, kind: Mark) -> None:
         """Trace this moment. As in Batsim, an unavailable host does not count as computing."""
@@ -242,6 +256,20 @@ class Cluster:
         self.running[job] = None
         self._count(placement, 1, _JOB_START)
         self.executor.start(job)
+
+    def _resubmit(self, job: Job) -> None:
+        """A log does not say when a job's use peaked, so one that outgrows its request fails at its very end.
+
+        It stays one job: its wait runs on to its next start, and both runs' energy is attributed to it.
+        """
+        job.state = JobState.FAILED
+        self.policy.finished(job)
+        self.resizer.outgrown(job, self.now - (job.start_time or 0.0))
+        job.state, job.return_code = JobState.SUBMITTED, 0
+        job.placement = job.start_time = job.finish_time = None
+        job.max_wait = 0.0  # a carbon-aware policy has had its chance to hold it
+        self.waiting[job] = None
+        self.policy.submitted(job)
 
     def _count(self, placement: Placement, change: int, kind: Mark) -> None:
         self._computing += change * placement.whole.size

@@ -1,13 +1,16 @@
 """What a request means on one platform."""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from msgspec.structs import replace
 
 from carbonplug.model.hostset import HostSet
 from carbonplug.model.platform import UNLIMITED, HostType, Platform, Resources
 from carbonplug.model.workload import Request
+
+_Fit: TypeAlias = tuple[int, bool]
+"""How many units an empty host holds, and whether they take all its cores."""
 
 
 class Tier(NamedTuple):
@@ -22,65 +25,73 @@ class Tier(NamedTuple):
 class Demand:
     """A request, with what it takes to place it. Equal requests share one, so it can key a queue."""
 
-    def __init__(self, request: Request, platform: Platform, zones: list[HostSet]) -> None:
+    def __init__(self, request: Request, demands: "Demands") -> None:
+        platform = demands.platform
         self.request = request
         self.count = request.count
         self.whole_hosts = request.cores is None
         self.unit = Resources(
             request.cores or 1, request.memory_bytes, request.gpus, request.gpu_memory_bytes
         )
-        self._most = 1 if self.whole_hosts or request.one_per_host else request.count
-
-        ranges: dict[tuple[int, bool], list[tuple[int, int]]] = {}
-        for host_type, members in platform.members.items():
-            units = self.units_in(host_type.resources) if _admits(host_type, request.partition) else 0
-            allowed = members if request.zone is None else members & zones[request.zone]
-            if units and allowed.size:
-                filled = self.whole_hosts or units * self.unit.cores == host_type.cores
-                ranges.setdefault((units, filled), []).extend(allowed.ranges())
-        tiers = (Tier(HostSet.of_ranges(members), *key) for key, members in ranges.items())
-        self.tiers = sorted(tiers, key=lambda tier: tier.hosts.bounds[0])
-        self.eligible = HostSet.of_ranges(span for members in ranges.values() for span in members)
+        self._most = 1 if self.whole_hosts or request.one_per_host or self.count == 1 else UNLIMITED
+        self.tiers, self.eligible = demands.tiers(tuple(map(self._fit, platform.types)), request.zone)
+        self.anywhere = self.eligible.size == len(platform)
+        self._uniform = self.anywhere and len(self.tiers) == 1
 
         self.possible = sum(tier.hosts.size * tier.units for tier in self.tiers) >= self.count
-        self.plain = self.eligible.size == len(platform) and list(ranges) == [(1, True)]
+        self.plain = self._uniform and self.tiers[0][1:] == (1, True)
         """Whether any `count` empty hosts will do, and nothing else: the classic case of batch scheduling."""
+        self.any_cores = self.anywhere and self._most > 1 and self.unit == (1, 0, 0, 0)
+        """Whether any `count` free cores will do, as for the jobs of an SWF log."""
         self.hosts = math.ceil(self.count / min((tier.units for tier in self.tiers), default=1))
         """How many empty, eligible hosts are sure to hold it."""
-        most_cores = max(host_type.cores for host_type in platform.types)
-        self.weight = self.count * (most_cores if self.whole_hosts else self.unit.cores)
+        self.weight = self.count * (demands.most_cores if self.whole_hosts else self.unit.cores)
         """It cannot start while `Pool.room` is less than this."""
 
     def units_in(self, free: Resources) -> int:
         """How many units fit in what a host has free."""
         cores, memory, gpus, gpu_memory = self.unit
-        units = min(self._most, free[0] // cores)
-        if memory:
-            units = min(units, free[1] // memory)
-        if gpus:
-            units = min(units, free[2] // gpus)
-        if gpu_memory:
-            units = min(units, free[3] // gpu_memory)
-        return units
+        units = free[0] // cores
+        if memory and free[1] < units * memory:
+            units = free[1] // memory
+        if gpus and free[2] < units * gpus:
+            units = free[2] // gpus
+        if gpu_memory and free[3] < units * gpu_memory:
+            units = free[3] // gpu_memory
+        return units if units < self._most else self._most
 
     def units_on(self, empty: HostSet) -> int:
         """How many units fit on some empty hosts."""
-        if self.plain:
-            return empty.size
-        return sum((empty & tier.hosts).size * tier.units for tier in self.tiers)
+        if self._uniform:
+            return empty.size * self.tiers[0].units
+        return sum((empty & tier.hosts).size * tier.units for tier in self.tiers) if empty.size else 0
 
     def holding(self, units: int) -> Resources:
+        if units == 1:
+            return self.unit
         cores, memory, gpus, gpu_memory = self.unit
         return Resources(cores * units, memory * units, gpus * units, gpu_memory * units)
+
+    def _fit(self, host_type: HostType) -> _Fit:
+        partition = self.request.partition
+        has_no_gpu = not host_type.gpus and host_type.gpu_memory_bytes == UNLIMITED
+        if (partition and partition not in host_type.partitions) or (
+            self.unit.gpu_memory_bytes and has_no_gpu
+        ):
+            return 0, False
+        units = self.units_in(host_type.resources)
+        return units, self.whole_hosts or units * self.unit.cores == host_type.cores
 
 
 class Demands(dict[Request, Demand]):
     """The demand of each request, worked out on first use."""
 
     def __init__(self, platform: Platform, zones: list[HostSet]) -> None:
-        self._platform, self._zones = platform, zones
+        self.platform, self._zones = platform, zones
+        self.most_cores = max(host_type.cores for host_type in platform.types)
         self._limits_memory = any(host_type.memory_bytes != UNLIMITED for host_type in platform.types)
         self._has_partitions = any(host_type.partitions for host_type in platform.types)
+        self._tiers: dict[tuple[tuple[_Fit, ...], int | None], tuple[list[Tier], HostSet]] = {}
 
     def __missing__(self, request: Request) -> Demand:
         relevant = replace(
@@ -88,11 +99,20 @@ class Demands(dict[Request, Demand]):
             memory_bytes=request.memory_bytes if self._limits_memory else 0,
             partition=request.partition if self._has_partitions else "",
         )
-        self[request] = (
-            Demand(request, self._platform, self._zones) if relevant == request else self[relevant]
-        )
+        self[request] = Demand(request, self) if relevant == request else self[relevant]
         return self[request]
 
-
-def _admits(host_type: HostType, partition: str) -> bool:
-    return not partition or partition in host_type.partitions
+    def tiers(self, fits: tuple[_Fit, ...], zone: int | None) -> tuple[list[Tier], HostSet]:
+        """The tiers for a fit on each type of host, and all their hosts. Many requests have the same."""
+        if (fits, zone) not in self._tiers:
+            ranges: dict[_Fit, list[tuple[int, int]]] = {}
+            for fit, members in zip(fits, self.platform.members.values(), strict=True):
+                allowed = members if zone is None else members & self._zones[zone]
+                if fit[0] and allowed.size:
+                    ranges.setdefault(fit, []).extend(allowed.ranges())
+            tiers = (Tier(HostSet.of_ranges(members), *fit) for fit, members in ranges.items())
+            self._tiers[fits, zone] = (
+                sorted(tiers, key=lambda tier: tier.hosts.bounds[0]),
+                HostSet.of_ranges(span for members in ranges.values() for span in members),
+            )
+        return self._tiers[fits, zone]

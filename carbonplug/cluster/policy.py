@@ -48,6 +48,10 @@ class Policy:
         """How many idle hosts the policy expects to use by that time. `+shutdown` leaves them on."""
         return 0
 
+    def withdraw(self) -> list[Job]:
+        """Give up all waiting jobs, in the order of the queue. Only a policy inside a gate needs this."""
+        raise NotImplementedError(f"{type(self).__name__} must define withdraw(self)")
+
     def has_business(self) -> bool:
         """Whether the run must go on although every job has ended."""
         return False
@@ -69,6 +73,7 @@ class Layer(Policy):
 
     def __init__(self, inner: Policy) -> None:
         self.inner = inner
+        self.sees_oversized_jobs |= inner.sees_oversized_jobs
         for name in (
             "submitted",
             "finished",
@@ -76,6 +81,7 @@ class Layer(Policy):
             "happened",
             "decide",
             "hosts_wanted",
+            "has_business",
             "notes",
             "figures",
             "end",

@@ -1,18 +1,26 @@
 """What is free, and where a job can go."""
 
-from bisect import bisect_left, insort
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from carbonplug.cluster.demand import Demand, Demands
+from carbonplug.cluster.vacancies import Vacancies
 from carbonplug.model.hostset import HostSet
 from carbonplug.model.platform import Platform, Resources
 from carbonplug.model.workload import Placement
 
+NOWHERE = Placement(HostSet.of(), HostSet.of())
+
 
 def plus(free: Resources, held: Resources, sign: int = 1) -> Resources:
-    return Resources(
-        free[0] + sign * held[0], free[1] + sign * held[1], free[2] + sign * held[2], free[3] + sign * held[3]
+    a, b, c, d = held
+    # Twice as fast as the constructor, and called several times for each job.
+    return tuple.__new__(
+        Resources, (free[0] + sign * a, free[1] + sign * b, free[2] + sign * c, free[3] + sign * d)
     )
+
+
+def holds(free: Resources, unit: Resources) -> bool:
+    return unit[1] <= free[1] and unit[0] <= free[0] and unit[2] <= free[2] and unit[3] <= free[3]
 
 
 class Pool:
@@ -30,36 +38,68 @@ class Pool:
         """All hosts that an external event took away, claimed or not."""
         self.shared: dict[int, Resources] = {}
         """What is free on each partly claimed host."""
-        self._by_free_cores: list[tuple[int, int]] = []
-        self._shared_free_cores = 0
-        self._capacities = [host_type.resources for host_type in platform.types]
-        self._type_index: list[int] = platform.type_index.tolist()
-        self._most_cores = max(host_type.cores for host_type in platform.types)
+        self._vacancies = Vacancies()
+        capacities = [host_type.resources for host_type in platform.types]
+        self._capacities = list(map(capacities.__getitem__, platform.type_index.tolist()))
+        self._greatest = Resources(*map(max, zip(*capacities, strict=True)))
+        self._most_cores = self._greatest.cores
+
+    # What is free.
 
     def room(self) -> int:
         """An upper bound on the free cores, exact where all hosts have as many."""
-        return (self.idle.size + self.dormant.size) * self._most_cores + self._shared_free_cores
+        return (self.idle.size + self.dormant.size) * self._most_cores + self._vacancies.cores
 
     def capacity(self, host: int) -> Resources:
-        return self._capacities[self._type_index[host]]
+        return self._capacities[host]
 
     def free_on(self, host: int) -> Resources:
         """What is free on a host that no job has to itself."""
-        return self.shared.get(host) or self.capacity(host)
+        return self.shared.get(host) or self._capacities[host]
 
-    def hosts_with_cores(self, demand: Demand) -> list[int]:
-        """The partly claimed hosts that have the cores for one unit."""
-        return [
-            host for _, host in self._by_free_cores[bisect_left(self._by_free_cores, (demand.unit.cores,)) :]
-        ]
+    def most_free(self, placements: Iterable[Placement]) -> Resources:
+        """An upper bound on what any one host of these placements has free."""
+        most = Resources(0, 0, 0, 0)
+        for placement in placements:
+            if placement.whole.size > 1:
+                return self._greatest
+            for host in [host for host, _ in placement.parts] + placement.whole.bounds[:1]:
+                if host in self.shared or host in self.idle or host in self.dormant:
+                    most = Resources._make(map(max, most, self.free_on(host)))
+        return most
 
     def units_on_host(self, demand: Demand, host: int, free: Resources) -> int:
-        if host not in demand.eligible or (self.unavailable.size and host in self.unavailable):
+        """How many units a host could take if it had so much free."""
+        units = int(free == self._capacities[host]) if demand.whole_hosts else demand.units_in(free)
+        if units and not (demand.anywhere or host in demand.eligible):
             return 0
-        return int(free == self.capacity(host)) if demand.whole_hosts else demand.units_in(free)
+        return 0 if self.unavailable.size and host in self.unavailable else units
+
+    def units_now(self, demand: Demand, host: int) -> int:
+        """How many units a host can take now."""
+        usable = host in self.shared or host in self.idle or host in self.dormant
+        return self.units_on_host(demand, host, self.free_on(host)) if usable else 0
+
+    def units_in_all(self, demand: Demand) -> int:
+        """How many units all hosts together can take now."""
+        units = demand.units_on(self.idle) + demand.units_on(self.dormant)
+        if demand.any_cores and not self.unavailable.size:
+            return units + self._vacancies.cores
+        return units + sum([count for _, count in self.vacant(demand)]) if self.shared else units
+
+    def vacant(self, demand: Demand) -> Iterator[tuple[int, int]]:
+        """The partly claimed hosts that can take units, and how many. The emptiest come first."""
+        for host in () if demand.whole_hosts else self._vacancies.emptiest_first(demand.unit):
+            if units := self.units_on_host(demand, host, self.shared[host]):
+                yield host, units
+
+    # Where a job can go.
 
     def find(self, demand: Demand, among: HostSet | None = None) -> Placement | None:
-        """Where the demand can go now: partly claimed hosts, fullest first, then idle, then dormant ones."""
+        """Where the demand can go now, packed so that hosts can sleep and few are left partly claimed.
+
+        It takes the idle hosts that it fills, then partly claimed, other idle and dormant ones in turn.
+        """
         if demand.plain and among is None:
             missing = demand.count - self.idle.size
             if missing > self.dormant.size:
@@ -68,19 +108,18 @@ class Pool:
             return Placement(hosts, hosts)
         if demand.weight > self.room():
             return None
-        units = self._find_shared(demand, among) if self._by_free_cores and not demand.whole_hosts else {}
-        left = demand.count - sum(units.values())
-        whole = HostSet([], 0)
+        if (host := self._tightest(demand, demand.count, among)) is not None:
+            return Placement(
+                HostSet([host, host + 1], 1), HostSet([], 0), ((host, demand.holding(demand.count)),)
+            )
+
+        whole, units = HostSet([], 0), dict[int, int]()
+        left = self._fill(self.idle, demand, demand.count, among, whole) if demand.count > 1 else 1
+        if left and demand.count > 1:
+            left = self._squeeze(demand, left, among, units)
         for empty in (self.idle, self.dormant):
-            for tier in demand.tiers if left and empty.size else ():
-                usable = empty if tier.hosts.size == len(self._type_index) else empty & tier.hosts
-                hosts = (usable if among is None else usable & among).first(-(-left // tier.units))
-                filled = hosts.first(left // tier.units if tier.filled else 0)
-                whole.add(filled)
-                left -= filled.size * tier.units
-                for host in hosts - filled:
-                    units[host] = min(left, tier.units)
-                    left -= units[host]
+            if left and empty.size:
+                left = self._fill(empty - whole, demand, left, among, whole, units)
         if left:
             return None
         parts = tuple([(host, demand.holding(count)) for host, count in units.items()])
@@ -88,46 +127,80 @@ class Pool:
 
     def spread(self, demand: Demand, hosts: Iterable[int]) -> Placement | None:
         """The demand on these hosts alone, as evenly as their room allows."""
-        room = {host: self.units_free(demand, host) for host in hosts}
+        room = {host: self.units_now(demand, host) for host in hosts}
         units, left = {}, demand.count
         for position, host in enumerate(sorted(room, key=room.__getitem__)):
             units[host] = min(room[host], left // (len(room) - position))
             left -= units[host]
-        return None if left else self.arrange(demand, units)
+        return None if left else self._arrange(demand, units)
 
-    def units_free(self, demand: Demand, host: int) -> int:
-        """How many units a host can take now."""
-        usable = host in self.shared or host in self.idle or host in self.dormant
-        return self.units_on_host(demand, host, self.free_on(host)) if usable else 0
+    def pack(self, demand: Demand, hosts: Iterable[int]) -> Placement | None:
+        """The demand on these hosts alone, with as much on each in turn as fits. No host may come twice."""
+        units, left = {}, demand.count
+        for host in hosts:
+            units[host] = min(left, self.units_now(demand, host))
+            left -= units[host]
+            if not left:
+                return self._arrange(demand, units)
+        return None
 
-    def arrange(self, demand: Demand, units: dict[int, int]) -> Placement:
-        """The placement of so many units on each host, where they must fit."""
+    def _arrange(self, demand: Demand, units: dict[int, int]) -> Placement:
         whole, parts = [], []
         for host, count in units.items():
-            if count and (demand.whole_hosts or count * demand.unit.cores == self.capacity(host).cores):
+            if count and (demand.whole_hosts or count * demand.unit.cores == self._capacities[host].cores):
                 whole.append(host)
             elif count:
                 parts.append((host, demand.holding(count)))
         return Placement(HostSet.of(host for host in units if units[host]), HostSet.of(whole), tuple(parts))
 
-    def _find_shared(self, demand: Demand, among: HostSet | None) -> dict[int, int]:
-        """Units on partly claimed hosts: all on one if that can be done, else as many as fit."""
-        index, shared = self._by_free_cores, self.shared
-        least = bisect_left(index, (demand.unit.cores,))
-        enough = bisect_left(index, (demand.weight,), least)
-        _, memory, gpus, _ = demand.unit
-        found: dict[int, int] = {}
-        left = demand.count
-        for _, host in index[enough:] + index[least:enough][::-1]:
-            free = shared[host]
-            if free[1] < memory or free[2] < gpus or (among is not None and host not in among):
-                continue
-            if units := min(left, self.units_on_host(demand, host, free)):
-                found[host] = units
-                left -= units
+    def _tightest(self, demand: Demand, units: int, among: HostSet | None) -> int | None:
+        """The fullest partly claimed host that can take so many units."""
+        if self.shared and not demand.whole_hosts and (units == 1 or not demand.request.one_per_host):
+            for host in self._vacancies.fullest_first(demand.holding(units)):
+                if (among is None or host in among) and self.units_on_host(demand, host, self.shared[host]):
+                    return host
+        return None
+
+    def _squeeze(self, demand: Demand, left: int, among: HostSet | None, units: dict[int, int]) -> int:
+        """Add to `units` what fits on partly claimed hosts. Returns how many are left."""
+        if left < demand.count and (tightest := self._tightest(demand, left, among)) is not None:
+            units[tightest] = left
+            return 0
+        for host, count in self.vacant(demand):
+            if among is None or host in among:
+                units[host] = min(left, count)
+                left -= units[host]
                 if not left:
                     break
-        return found
+        return left
+
+    def _fill(
+        self,
+        empty: HostSet,
+        demand: Demand,
+        left: int,
+        among: HostSet | None,
+        whole: HostSet,
+        units: dict[int, int] | None = None,
+    ) -> int:
+        """Add the empty hosts that it fills to `whole`, and others to `units`. Returns the units left."""
+        for tier in demand.tiers:
+            usable = empty if tier.hosts.size == len(self._capacities) else empty & tier.hosts
+            hosts = (usable if among is None else usable & among).first(-(-left // tier.units))
+            if tier.filled and left >= tier.units:
+                filled = hosts.first(left // tier.units)
+                whole.add(filled)
+                left -= filled.size * tier.units
+                hosts.remove(filled)
+            if units is not None:
+                for host in hosts:
+                    units[host] = min(left, tier.units)
+                    left -= units[host]
+            if not left:
+                break
+        return left
+
+    # What changes.
 
     def take(self, placement: Placement) -> None:
         if placement.whole.size:
@@ -173,12 +246,8 @@ class Pool:
         self.idle.add(hosts)
 
     def _share(self, host: int, free: Resources) -> None:
-        before = self.shared.pop(host, None)
-        if before is not None and before.cores:
-            del self._by_free_cores[bisect_left(self._by_free_cores, (before.cores, host))]
-            self._shared_free_cores -= before.cores
-        if free != self.capacity(host):
+        if before := self.shared.pop(host, None):
+            self._vacancies.remove(host, before)
+        if free != self._capacities[host]:
             self.shared[host] = free
-            if free.cores:
-                insort(self._by_free_cores, (free.cores, host))
-                self._shared_free_cores += free.cores
+            self._vacancies.add(host, free)

@@ -125,8 +125,11 @@ class Switchboard:
             cluster.tracer.pstate_changes.append((cluster.now, switch.hosts, switch.pstate))
             cluster.mark(Mark.PSTATE if leg.seconds is None else Mark.SWITCH_END)
             cluster.policy.switched(switch.hosts, switch.pstate)
-        if leg.seconds is not None:
-            cluster.start_booted()
+        if leg.seconds is not None and cluster.booting:
+            if leg.target.state is PowerState.ON:
+                cluster.start_booted(leg.hosts)
+            else:  # a job may have claimed hosts on their way down
+                self.wake(leg.hosts - cluster.pool.dormant - cluster.pool.parked)
 
     def _move(self, hosts: HostSet, before: Mode, after: Mode) -> None:
         cluster = self._cluster

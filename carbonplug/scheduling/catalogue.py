@@ -11,20 +11,27 @@ from carbonplug.errors import InputError
 from carbonplug.scheduling.as_logged import AsLogged
 from carbonplug.scheduling.easy import Easy
 from carbonplug.scheduling.fcfs import Fcfs
+from carbonplug.scheduling.first_fit import FastestHost, FirstFit
 from carbonplug.scheduling.green_window import GreenWindow
 from carbonplug.scheduling.loading import instantiate_pybatsim, is_pybatsim, load_file, load_pybatsim
-from carbonplug.scheduling.options import arguments, check_known
+from carbonplug.scheduling.negotiation import Negotiation
+from carbonplug.scheduling.options import arguments, check_known, parameters
+from carbonplug.scheduling.right_size import RightSize
 from carbonplug.scheduling.shutdown import Shutdown
+from carbonplug.scheduling.traffic_light import TrafficLight
 
 POLICIES: dict[str, tuple[type[Policy], ...]] = {
     "fcfs": (Fcfs,),
     "easy": (Easy,),
     "as-logged": (AsLogged,),
+    "first-fit": (FirstFit,),
+    "fastest-host": (FastestHost,),
     "green-window": (Easy, GreenWindow),
+    "traffic-light": (Easy, TrafficLight),
 }
 """The parts of each built-in policy, innermost first."""
 
-ADDITIONS: dict[str, type[Layer]] = {"shutdown": Shutdown}
+ADDITIONS: dict[str, type[Layer]] = {"shutdown": Shutdown, "right-size": RightSize}
 """The layers that `+name` puts around any policy, innermost first."""
 
 
@@ -82,8 +89,11 @@ def _assemble(
             )
         return instantiate_pybatsim(core, dict(options)), dict(options)
 
-    parts: list[Any] = [*core, *layers]
-    check_known(options, parts, name)
+    check_known(options, [*core, Negotiation, *layers], name)
+    negotiates = "match_interval" in options and not any(
+        "match_interval" in parameters(part) for part in core
+    )
+    parts: list[Any] = [*core, *[Negotiation] * negotiates, *layers]
     policy, used = None, {}
     for part in parts:
         values = arguments(part, options)

@@ -2,10 +2,10 @@
 
 import math
 from bisect import bisect_left, insort
-from heapq import heapify, heappop, heappush
 
 from carbonplug.cluster.demand import Demand
 from carbonplug.cluster.policy import Policy
+from carbonplug.cluster.pool import NOWHERE
 from carbonplug.model.workload import ExternalEvent, Job, Placement
 from carbonplug.scheduling.queue import Lane, Queue
 from carbonplug.scheduling.reservation import Reservation
@@ -20,10 +20,10 @@ class Easy(Policy):
 
     def begin(self) -> None:
         self._head: Job | None = None
-        self._queue = Queue()
+        self._queue = Queue(self.cluster.pool)
         """The jobs behind the head."""
         self._arrivals: list[Job] = []
-        self._freed = False
+        self._freed: list[Placement] = []
         self._reservation: Reservation | None = None
         self._expected_end: dict[Job, float] = {}
         self._ends: list[tuple[float, int, Placement]] = []
@@ -34,32 +34,38 @@ class Easy(Policy):
     def finished(self, job: Job) -> None:
         end = self._expected_end.pop(job)
         _, _, placement = self._ends.pop(bisect_left(self._ends, (end, job.index)))
-        self._freed = True
-        if self._reservation and not self._reservation.survives(placement, end):
-            self._reservation = None
+        if self._head:
+            self._freed.append(placement)
+            if self._reservation and not self._reservation.survives(placement, end):
+                self._reservation = None
 
     def happened(self, event: ExternalEvent) -> None:
-        self._freed, self._reservation = True, None
+        self._freed.append(NOWHERE)
+        self._queue.revive()
+        self._reservation = None
+
+    def withdraw(self) -> list[Job]:
+        jobs = [*filter(None, [self._head]), *iter(self._queue.pop, None), *self._arrivals]
+        self._head, self._reservation, self._arrivals = None, None, []
+        return jobs
 
     def decide(self) -> None:
         pool, queue, head = self.cluster.pool, self._queue, self._head
-        if head and self._freed:
+        if self._freed:
             while head and (placement := pool.find(pool.demands[head.request])):
                 self._launch(head, placement)
                 head, self._reservation = queue.pop(), None
-            if head and (lanes := queue.lanes_within(pool.room())):
-                self._backfill(self._reservation or self._reserve(head), lanes)
-        self._freed = False
+            if head and (lanes := queue.hopeful(self._freed)):
+                self._backfill(head, lanes)
+            self._freed.clear()
 
         for job in self._arrivals:
             demand = pool.demands[job.request]
-            placement = pool.find(demand)
-            if head and placement:
-                placement = self._past(self._reservation or self._reserve(head), job, demand, placement)
-            if placement:
+            choice = None if head and queue.is_stalled(demand) else pool.find(demand)
+            if placement := self._past(head, job, demand, choice) if head and choice else choice:
                 self._launch(job, placement)
             elif head:
-                queue.push(job, demand)
+                queue.push(job, demand, stalled=not choice)
             else:
                 head = job
         self._arrivals.clear()
@@ -69,47 +75,44 @@ class Easy(Policy):
         if self._head is None:
             return 0
         reservation = self._reservation or self._reserve(self._head)
-        return reservation.demand.hosts if self.cluster.now <= reservation.time <= by else 0
+        fits_now = reservation.time == -math.inf
+        return reservation.demand.hosts if fits_now or self.cluster.now <= reservation.time <= by else 0
 
     def _reserve(self, head: Job) -> Reservation:
         pool = self.cluster.pool
         self._reservation = Reservation(pool.demands[head.request], pool, self._ends)
         return self._reservation
 
-    def _backfill(self, reservation: Reservation, lanes: list[Lane]) -> None:
-        """Try the first plausible job of each lane, oldest first. Room only shrinks, so one try is enough."""
-        pool, gap = self.cluster.pool, reservation.time - self.cluster.now
-        candidates = []
-        for lane in lanes:
-            longest = math.inf if reservation.may_spare(lane.demand) else gap
-            if entry := lane.first(longest):
-                candidates.append((entry, lane, longest))
-        heapify(candidates)
-        while candidates:
-            (_, job), lane, longest = heappop(candidates)
-            if not (first_choice := pool.find(lane.demand)):
-                continue
-            if placement := self._past(reservation, job, lane.demand, first_choice):
-                self._queue.remove(job)
+    def _backfill(self, head: Job, lanes: list[Lane]) -> None:
+        """Room only shrinks meanwhile, so after one refusal a demand's jobs pass only if they end in time."""
+        pool, queue, reservation = self.cluster.pool, self._queue, self._reservation or self._reserve(head)
+        gap = reservation.time - self.cluster.now
+        refused: dict[Demand, float] = {}
+
+        def longest(demand: Demand) -> float:
+            return refused.get(demand, math.inf if reservation.may_spare(demand) else gap)
+
+        for job, demand in queue.offers(lanes, self._freed, longest):
+            if not (choice := pool.find(demand)):
+                queue.stall(demand)
+            elif placement := self._past(head, job, demand, choice):
+                queue.remove(job)
                 self._launch(job, placement)
             else:
-                longest = gap - self._boot_seconds(first_choice)
-            if entry := lane.first(longest):
-                heappush(candidates, (entry, lane, longest))
+                refused[demand] = gap - self._boot_seconds(choice)
 
-    def _past(
-        self, reservation: Reservation, job: Job, demand: Demand, choice: Placement
-    ) -> Placement | None:
-        """Where the job can start without delaying the reserved one."""
-        cluster = self.cluster
-        if reservation.admit(
-            choice, job.estimate <= reservation.time - cluster.now - self._boot_seconds(choice)
-        ):
+    def _past(self, head: Job, job: Job, demand: Demand, choice: Placement) -> Placement | None:
+        """Where the job can start without delaying the head."""
+        cluster, reservation = self.cluster, self._reservation or self._reserve(head)
+        if job.estimate <= reservation.time - cluster.now - self._boot_seconds(choice):
+            reservation.admit_in_time(choice)
             return choice
-        if demand.plain and reservation.demand.plain:
+        if not reservation.may_spare(demand):
             return None
+        if reservation.admit(demand, choice):
+            return choice
         other = cluster.pool.find(demand, among=cluster.modes.everything - choice.hosts)
-        return other if other and reservation.admit(other, False) else None
+        return other if other and reservation.admit(demand, other) else None
 
     def _boot_seconds(self, placement: Placement) -> float:
         return (

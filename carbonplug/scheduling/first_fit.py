@@ -1,10 +1,15 @@
 """Matching without reservations, as HTCondor does it."""
 
 import math
-from heapq import heapify, heappop, heappush
+from collections.abc import Iterator
+from heapq import merge
+from itertools import accumulate
+from operator import or_
 
 from carbonplug.cluster.demand import Demand
 from carbonplug.cluster.policy import Policy
+from carbonplug.cluster.pool import NOWHERE
+from carbonplug.model.hostset import HostSet
 from carbonplug.model.workload import ExternalEvent, Job, Placement
 from carbonplug.scheduling.queue import Queue
 
@@ -13,9 +18,9 @@ class Matcher(Policy):
     """Starts every job that fits, oldest first. Nothing is kept free, so a large job can wait for long."""
 
     def begin(self) -> None:
-        self._queue = Queue()
+        self._queue = Queue(self.cluster.pool)
         self._arrivals: list[Job] = []
-        self._freed = False
+        self._freed: list[Placement] = []
 
     def place(self, job: Job, demand: Demand) -> Placement | None:
         """Where the job starts now. None only if there is no room for it anywhere."""
@@ -25,31 +30,63 @@ class Matcher(Policy):
         self._arrivals.append(job)
 
     def finished(self, job: Job) -> None:
-        self._freed = True
+        self._freed.append(job.placement or NOWHERE)
 
     def happened(self, event: ExternalEvent) -> None:
-        self._freed = True
+        self._freed.append(NOWHERE)
+        self._queue.revive()
 
     def decide(self) -> None:
-        if self._freed:
-            self._freed = False
-            self._match_queue()
+        cluster, queue = self.cluster, self._queue
+        if self._freed and (lanes := queue.hopeful(self._freed)):
+            for job, demand in queue.offers(lanes, self._freed, lambda _: math.inf):
+                if placement := self.place(job, demand):
+                    queue.remove(job)
+                    cluster.launch(job, placement)
+                else:
+                    queue.stall(demand)
+        self._freed.clear()
+
         for job in self._arrivals:
-            demand = self.cluster.pool.demands[job.request]
-            if placement := self.place(job, demand):
-                self.cluster.launch(job, placement)
+            demand = cluster.pool.demands[job.request]
+            if not queue.is_stalled(demand) and (placement := self.place(job, demand)):
+                cluster.launch(job, placement)
             else:
-                self._queue.push(job, demand)
+                queue.push(job, demand, stalled=True)
         self._arrivals.clear()
 
-    def _match_queue(self) -> None:
-        lanes = self._queue.lanes_within(self.cluster.pool.room())
-        candidates = [(entry, lane) for lane in lanes if (entry := lane.first(math.inf))]
-        heapify(candidates)
-        while candidates:
-            (_, job), lane = heappop(candidates)
-            if placement := self.place(job, lane.demand):
-                self._queue.remove(job)
-                self.cluster.launch(job, placement)
-                if entry := lane.first(math.inf):
-                    heappush(candidates, (entry, lane))
+
+class FirstFit(Matcher):
+    """Takes the lowest-numbered hosts that have room, and boots hosts only if those that are on have none."""
+
+    def place(self, job: Job, demand: Demand) -> Placement | None:
+        pool = self.cluster.pool
+        somewhere = pool.find(demand)
+        return pool.pack(demand, self._in_order(demand)) if somewhere and not demand.plain else somewhere
+
+    def _in_order(self, demand: Demand) -> Iterator[int]:
+        pool = self.cluster.pool
+        vacant = sorted([host for host, _ in pool.vacant(demand)])
+        yield from merge([host for host in vacant if host not in pool.down], pool.idle & demand.eligible)
+        yield from (host for host in vacant if host in pool.down)
+        yield from pool.dormant & demand.eligible
+
+
+class FastestHost(Matcher):
+    """Takes the fastest hosts that have room, and boots them if need be."""
+
+    def begin(self) -> None:
+        super().begin()
+        by_speed: dict[float, HostSet] = {}
+        for kind, hosts in self.cluster.platform.members.items():
+            by_speed.setdefault(kind.speeds[kind.working_pstate], HostSet.of()).add(hosts)
+        self._fastest = list(accumulate((by_speed[speed] for speed in sorted(by_speed)[:0:-1]), or_))
+        """The fastest hosts, then those and the next fastest, and so on to all but the slowest."""
+
+    def place(self, job: Job, demand: Demand) -> Placement | None:
+        pool = self.cluster.pool
+        if somewhere := pool.find(demand):
+            for hosts in self._fastest:
+                if placement := pool.find(demand, among=hosts):
+                    return placement
+        return somewhere

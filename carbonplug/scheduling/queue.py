@@ -3,20 +3,26 @@
 import math
 from bisect import bisect_left, bisect_right
 from collections import deque
+from collections.abc import Callable, Iterator
+from heapq import heapify, heappop, heappush
 from itertools import count
 
 from carbonplug.cluster.demand import Demand
-from carbonplug.model.workload import Job
+from carbonplug.cluster.pool import Pool, holds
+from carbonplug.model.workload import Job, Placement
 
 
 class Lane:
     """The waiting jobs of one demand. A tree over their order holds the least estimate in each span."""
 
-    __slots__ = ("_entries", "_least", "_width", "demand", "size")
+    __slots__ = ("_entries", "_least", "_width", "demand", "size", "stalled", "unit")
 
     def __init__(self, demand: Demand) -> None:
         self.demand = demand
+        self.unit = demand.unit
         self.size = 0
+        self.stalled = False
+        """Whether there was no room for the demand when it was last tried."""
         self._entries: list[tuple[int, Job] | None] = []
         self._width = 1
         self._least = [math.inf, math.inf]
@@ -65,7 +71,11 @@ class Lane:
 
 
 class Queue:
-    def __init__(self) -> None:
+    """It remembers which lanes found no room, and passes over them until a host that suits them is freed."""
+
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
+        self._has_stalled = False
         self._order: deque[Job] = deque()
         self._places: dict[Job, tuple[Lane, int]] = {}
         self._lanes: dict[Demand, Lane] = {}
@@ -81,10 +91,64 @@ class Queue:
                 return job
         return None
 
-    def lanes_within(self, room: int) -> list[Lane]:
-        return self._by_weight[: bisect_right(self._weights, room)]
+    def hopeful(self, freed: list[Placement]) -> list[Lane]:
+        """The lanes that may fit now. `freed` is all that was given back since the last call."""
+        lanes = self._by_weight[: bisect_right(self._weights, self._pool.room())]
+        if not (self._has_stalled and lanes):
+            return lanes
+        cores, memory, gpus, gpu_memory = self._pool.most_free(freed)
+        return [
+            lane
+            for lane in lanes
+            if not lane.stalled
+            or (
+                (unit := lane.unit)[1] <= memory
+                and unit[0] <= cores
+                and unit[2] <= gpus
+                and unit[3] <= gpu_memory
+            )
+        ]
 
-    def push(self, job: Job, demand: Demand) -> None:
+    def offers(
+        self, lanes: list[Lane], freed: list[Placement], limit: Callable[[Demand], float]
+    ) -> Iterator[tuple[Job, Demand]]:
+        """Jobs to try, oldest first, among those whose estimate is within the `limit` for their demand.
+
+        Before asking for the next, either `remove` the job, `stall` its demand, or lower its limit.
+        """
+        candidates = []
+        for lane in lanes:
+            if entry := lane.first(limit(lane.demand)):
+                candidates.append((entry, lane))
+            else:
+                lane.stalled = False
+        heapify(candidates)
+        while candidates:
+            (_, job), lane = heappop(candidates)
+            lane.stalled = False
+            yield job, lane.demand
+            if not lane.stalled and (entry := lane.first(limit(lane.demand))):
+                heappush(candidates, (entry, lane))
+            if self._has_stalled and candidates and job not in self._places:
+                most = self._pool.most_free(freed)
+                candidates = [each for each in candidates if not each[1].stalled or holds(most, each[1].unit)]
+                heapify(candidates)
+
+    def stall(self, demand: Demand) -> None:
+        """There is no room for a demand that is in the queue."""
+        self._lanes[demand].stalled = True
+        self._has_stalled = self._has_stalled or not (demand.plain or demand.any_cores)
+
+    def is_stalled(self, demand: Demand) -> bool:
+        return self._has_stalled and demand in self._lanes and self._lanes[demand].stalled
+
+    def revive(self) -> None:
+        """Room may have come from somewhere else than jobs that ended."""
+        for lane in self._by_weight:
+            lane.stalled = False
+
+    def push(self, job: Job, demand: Demand, stalled: bool) -> None:
+        """`stalled` says that there is no room for it now."""
         lane = self._lanes.get(demand)
         if lane is None:
             lane = self._lanes[demand] = Lane(demand)
@@ -93,6 +157,10 @@ class Queue:
             self._by_weight.insert(position, lane)
         self._order.append(job)
         self._places[job] = lane, lane.push(next(self._tickets), job)
+        if stalled and not demand.plain:
+            self.stall(demand)
+        else:
+            lane.stalled = False
 
     def remove(self, job: Job) -> None:
         lane, slot = self._places.pop(job)

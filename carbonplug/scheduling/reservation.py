@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 
 from carbonplug.cluster.demand import Demand
-from carbonplug.cluster.pool import Pool, plus
+from carbonplug.cluster.pool import Pool, holds, plus
 from carbonplug.model.platform import Resources
 from carbonplug.model.workload import Placement
 
@@ -15,64 +15,100 @@ class Reservation:
     def __init__(self, demand: Demand, pool: Pool, ends: Iterable[tuple[float, int, Placement]]) -> None:
         """`ends` gives the running jobs in order of their expected end."""
         self.demand, self._pool = demand, pool
+        self._counts_cores = demand.any_cores and not pool.unavailable.size
         self._then: dict[int, Resources] = {}
-        """What will be free on shared hosts."""
-        spare = demand.units_on(pool.idle) + demand.units_on(pool.dormant) - demand.count
-        if pool.shared and not demand.whole_hosts:
-            spare += sum(
-                [
-                    pool.units_on_host(demand, host, pool.shared[host])
-                    for host in pool.hosts_with_cores(demand)
-                ]
-            )
+        """What will be free on shared hosts, where that is not what is free now."""
+        self._costs: dict[Demand, int] = {}
+        """For demands that were refused, the spare units that they would have taken."""
+        spare = pool.units_in_all(demand) - demand.count
         counts_hosts = demand.plain and not (pool.shared or pool.unavailable.size)
-        time, self._lacking = -math.inf, -spare
+        time, lacking = -math.inf, -spare
         for end, _, placement in ends:
             if end > time:
                 if spare >= 0:
                     break
-                time, self._lacking = end, -spare
+                time, lacking = end, -spare
             spare += placement.hosts.size if counts_hosts else self._change(placement, 1, self._then)
         self.time = time if spare >= 0 else math.inf
         self.spare = spare
+        self._lacking = lacking
+        """At least so many units are missing at any earlier time."""
 
     def may_spare(self, demand: Demand) -> bool:
-        """False if a job of that demand is sure to be in the way, should it still run then."""
-        return not (demand.plain and self.demand.plain) or demand.count <= self.spare
+        """False if a job of that demand would be in the way, should it still run then."""
+        if demand.plain and self.demand.plain:
+            return demand.count <= self.spare
+        if self._counts_cores and not demand.whole_hosts:
+            return demand.weight <= self.spare
+        return demand not in self._costs or self._costs[demand] <= self.spare
 
-    def admit(self, placement: Placement, in_time: bool) -> bool:
-        """Allow for a job that starts now, unless it would delay the reserved one."""
-        if in_time:
-            for host, _ in placement.parts:
+    def admit_in_time(self, placement: Placement) -> None:
+        """Allow for a job that starts now, and is expected to end before the reserved one starts."""
+        for host, _ in placement.parts:
+            if self.demand.anywhere or host in self.demand.eligible:
                 self._then.setdefault(host, self._pool.free_on(host))
-            return True
+
+    def admit(self, demand: Demand, placement: Placement) -> bool:
+        """Allow for a longer job that starts now, unless it would delay the reserved one."""
         changed: dict[int, Resources] = {}
-        spare = self.spare + self._change(placement, -1, changed)
-        if spare >= 0:
-            self.spare = spare
-            self._then.update(changed)
-        return spare >= 0
+        cost = -self._change(placement, -1, changed)
+        if cost > self.spare:
+            self._costs[demand] = cost
+            return False
+        self.spare -= cost
+        self._then.update(changed)
+        self._costs.pop(demand, None)
+        return True
 
     def survives(self, placement: Placement, expected_end: float) -> bool:
         """Allow for a job that has ended. False if the reserved job may now fit sooner."""
-        if expected_end < self.time:
-            return True
-        if placement.parts:
-            return False
-        units = self._change(placement, 1, {})
-        if expected_end > self.time:
-            self.spare += units
-        self._lacking -= units
-        return self._lacking > 0
+        if expected_end >= self.time:
+            late = expected_end > self.time
+            sooner = gained = self._units(placement)
+            for host, held in () if self._counts_cores else placement.parts:
+                after = self._pool.free_on(host)
+                if host in self._then:
+                    after = self._then[host] = plus(self._then[host], held, late)
+                units = self._pool.units_on_host(self.demand, host, after)
+                gained += units - self._pool.units_on_host(self.demand, host, plus(after, held, -1))
+                needs = zip(held, self.demand.unit, strict=True)
+                sooner += units and min(units, max([-(-have // need) for have, need in needs if need]))
+            self.spare += gained * late
+            self._lacking -= sooner
+            if self._lacking <= 0:
+                return False
+        if self._costs:
+            self._reconsider(placement)
+        return True
+
+    def _reconsider(self, freed: Placement) -> None:
+        """Forget the refusal of demands that may fit beside the reserved job on hosts that were freed."""
+        pool, reserved = self._pool, self.demand
+        if freed.whole.size and not (reserved.plain or self._counts_cores):
+            self._costs.clear()
+        for host, _ in () if self._counts_cores else freed.parts:
+            then = self._then.get(host) or pool.free_on(host)
+            slack = plus(then, reserved.unit, -pool.units_on_host(reserved, host, then))
+            room = Resources._make(map(min, slack, pool.free_on(host)))
+            for demand in (
+                [demand for demand in self._costs if holds(room, demand.unit)] if room.cores else ()
+            ):
+                del self._costs[demand]
+
+    def _units(self, placement: Placement) -> int:
+        """The units that a placement stands in the way of, as far as that does not depend on other jobs."""
+        unavailable = self._pool.unavailable
+        units = self.demand.units_on(placement.whole - unavailable if unavailable.size else placement.whole)
+        return units + sum([held[0] for _, held in placement.parts]) if self._counts_cores else units
 
     def _change(self, placement: Placement, sign: int, changed: dict[int, Resources]) -> int:
         """The units gained then, if a placement is given back (1) or taken (-1)."""
         pool, demand = self._pool, self.demand
-        units = sign * demand.units_on(
-            placement.whole - pool.unavailable if pool.unavailable.size else placement.whole
-        )
-        for host, held in placement.parts:
-            before = self._then.get(host) or pool.free_on(host)
-            after = changed[host] = plus(before, held, sign)
-            units += pool.units_on_host(demand, host, after) - pool.units_on_host(demand, host, before)
+        units = sign * self._units(placement) if placement.whole.size or self._counts_cores else 0
+        for host, held in () if self._counts_cores else placement.parts:
+            if demand.anywhere or host in demand.eligible:
+                before = self._then.get(host) or pool.free_on(host)
+                after = changed[host] = plus(before, held, sign)
+                if more := pool.units_on_host(demand, host, after if sign > 0 else before):
+                    units += sign * (more - pool.units_on_host(demand, host, before if sign > 0 else after))
         return units

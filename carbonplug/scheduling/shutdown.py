@@ -45,6 +45,11 @@ class Shutdown(Layer):
         if placement := job.placement:
             self._watch(placement.hosts & self.cluster.pool.idle if placement.parts else placement.hosts)
 
+    def switched(self, hosts: HostSet, pstate: int) -> None:
+        self.inner.switched(hosts, pstate)
+        if hosts.bounds[0] in self.cluster.pool.idle:
+            self._watch(hosts & self.cluster.pool.idle)
+
     def happened(self, event: ExternalEvent) -> None:
         self.inner.happened(event)
         if event.hosts is not None:

@@ -1,0 +1,58 @@
+"""Finds the partly claimed hosts that have room, without looking at those that have none."""
+
+from bisect import bisect_left, insort
+from collections.abc import Iterator
+
+from carbonplug.model.platform import Resources
+
+
+class Vacancies:
+    """Hosts with a free core, in order of their free cores and then of their free memory."""
+
+    def __init__(self) -> None:
+        self.cores = 0
+        """Free, on all of them."""
+        self._all: list[tuple[int, int, int, Resources]] = []
+        self._with_gpus: list[tuple[int, int, int, Resources]] = []
+
+    def add(self, host: int, free: Resources) -> None:
+        if cores := free[0]:
+            self.cores += cores
+            insort(self._all, (cores, free[1], host, free))
+            if free[2]:
+                insort(self._with_gpus, (cores, free[1], host, free))
+
+    def remove(self, host: int, free: Resources) -> None:
+        if cores := free[0]:
+            self.cores -= cores
+            del self._all[bisect_left(self._all, (cores, free[1], host))]
+            if free[2]:
+                del self._with_gpus[bisect_left(self._with_gpus, (cores, free[1], host))]
+
+    def fullest_first(self, needed: Resources) -> Iterator[int]:
+        """The hosts that have so much free."""
+        cores, memory, gpus, gpu_memory = needed
+        index = self._with_gpus if gpus else self._all
+        position = bisect_left(index, (cores, memory))
+        while position < len(index):
+            free_cores, free_memory, host, free = index[position]
+            if free_memory < memory:
+                position = bisect_left(index, (free_cores, memory), position)
+                continue
+            if free[2] >= gpus and free[3] >= gpu_memory:
+                yield host
+            position += 1
+
+    def emptiest_first(self, needed: Resources) -> Iterator[int]:
+        """Likewise."""
+        cores, memory, gpus, gpu_memory = needed
+        index = self._with_gpus if gpus else self._all
+        position = len(index)
+        while position and index[position - 1][0] >= cores:
+            free_cores, free_memory, host, free = index[position - 1]
+            if free_memory < memory:
+                position = bisect_left(index, (free_cores,), 0, position)
+                continue
+            if free[2] >= gpus and free[3] >= gpu_memory:
+                yield host
+            position -= 1
