@@ -28,6 +28,12 @@ def sum_by(keys: Ints, values: Floats, length: int = 0) -> Floats:
     return np.bincount(keys, values, length).astype(float, copy=False)
 
 
+def copies(counts: Ints) -> tuple[Ints, Ints]:
+    """Each position as often as its count, and which of its copies that is."""
+    rows = np.repeat(np.arange(len(counts)), counts)
+    return rows, np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]
+
+
 class HostSets(NamedTuple):
     """One set of hosts per row, flattened into ranges. `row` says whose each range is."""
 

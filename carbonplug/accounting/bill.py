@@ -8,9 +8,11 @@ import numpy as np
 
 from carbonplug.accounting.arrays import HostSets, sum_by
 from carbonplug.accounting.draws import Cost, Draws, PowerCurve, power_curves
+from carbonplug.accounting.footprint import Usage, footprint_columns
 from carbonplug.accounting.stints import Stints, Tariff
 from carbonplug.model.intensity import Grids
 from carbonplug.model.modes import Mode, PowerState
+from carbonplug.model.platform import Footprint, Platform
 from carbonplug.model.units import Floats, Ints
 
 
@@ -35,16 +37,17 @@ class Bill:
         stints = stints._replace(start=stints.start.clip(start, end), end=stints.end.clip(start, end))
         stints = stints.where(stints.end > stints.start)
 
-        held_cores = np.array([mode.type.cores for mode in modes])[stints.mode] * stints.share
-        self.held_core_seconds = float(
-            (held_cores * stints.hosts.sizes() * (stints.end - stints.start)).sum()
-        )
+        host_seconds, cores = stints.host_seconds, np.array([mode.type.cores for mode in modes])
+        self.held_core_seconds = float((cores[stints.mode] * host_seconds).sum())
 
         tariff = Tariff(modes, grids.series)
         shared = stints.share < 1
         self._charges = [tariff.alone(stints.where(~shared))]
         if shared.any():
             self._charges.append(tariff.shared(stints.where(shared)))
+        self._has_footprint = any(mode.type.footprint != Footprint() for mode in modes)
+        parts = (~shared, shared) if self._has_footprint else ()
+        self._holdings = [(stints.mode[part], host_seconds[part]) for part in parts]
         since, grid = np.full(len(rests.time), start), tariff.grid[rests.before]
         resting = Draws(since, self._rests.time, self._undone(tariff.rest_watts), grid, rests.hosts)
         self._draws = [resting, *(charges.extra for charges in self._charges)]
@@ -69,6 +72,22 @@ class Bill:
             for row, values in zip(totals, (*charges.attributed, charges.consumed_joules), strict=True):
                 row += sum_by(charges.job, values, jobs)
         return Cost(totals[0], totals[1]), totals[2]
+
+    def footprint_by_host(self, platform: Platform) -> dict[str, Floats]:
+        """Overhead, embodied carbon and water, as far as the platform gives them."""
+        if not self._has_footprint:
+            return {}
+        usage = Usage(platform.type_index, *self.by_host, np.full(self._hosts, self.end - self.start))
+        return dict(footprint_columns([host_type.footprint for host_type in platform.types], usage))
+
+    def footprint_by_job(self, jobs: int) -> dict[str, Floats]:
+        """The same figures for the energy attributed to each job, and for the cores that it held."""
+        footprints = [mode.type.footprint for mode in self._modes]
+        totals: dict[str, Floats] = {}
+        for charges, (mode, host_seconds) in zip(self._charges, self._holdings, strict=False):
+            for name, rows in footprint_columns(footprints, Usage(mode, *charges.attributed, host_seconds)):
+                totals[name] = totals.get(name, 0) + sum_by(charges.job, rows, jobs)
+        return totals
 
     @cached_property
     def curves(self) -> list[PowerCurve]:

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from carbonplug.accounting.ageing import aged
 from carbonplug.accounting.arrays import HostSets
 from carbonplug.accounting.bill import Bill, Rests
 from carbonplug.accounting.draws import Cost
@@ -58,6 +59,8 @@ class Ledger:
         self._modes, self._grids = modes, grids
         self._stints, self._rests = _Page.blank(), _Page.blank()
         self._open: dict[int, tuple[float, Sequence[Use]]] = {}
+        self._began: dict[int, float] = {}
+        """The start of each job whose load has changed since."""
         self._reading = Cost(np.zeros(len(grids.index)), np.zeros(len(grids.index)))
         self._read_at = 0.0
         self._read_up_to = ((0, 0), (0, 0))
@@ -65,6 +68,7 @@ class Ledger:
     def load(self, job: int, now: float, uses: Sequence[Use]) -> None:
         """From now on, the job puts this load on its hosts, in place of any earlier one."""
         if job in self._open:
+            self._began.setdefault(job, self._open[job][0])
             self.unload(job, now)
         self._open[job] = now, uses
 
@@ -97,7 +101,10 @@ class Ledger:
         for index, (since, uses) in self._open.items():
             page.add_stints(index, since, math.inf, uses)
         (job, mode, *columns), hosts = page.read(7)
-        stints = Stints._make([job.astype(np.int64), mode.astype(np.int64), *columns, hosts])
+        stints = Stints._make(
+            [job.astype(np.int64), mode.astype(np.int64), *columns, np.zeros(len(job)), hosts]
+        )
+        stints = aged(stints, self._modes.known, self._began, end)
 
         page = self._rests.copy_from(rest)
         for current, members in self._modes.current.split(self._modes.everything):

@@ -2,6 +2,7 @@
 
 A job that has a host to itself is charged all that the host draws. On a shared host, a job is charged the
 idle draw of the cores that it holds, and of the draw above idle a part in proportion to what its load causes.
+A draw below idle, or one that no job's load explains, is divided by the cores that the jobs hold.
 """
 
 from __future__ import annotations
@@ -16,7 +17,7 @@ from carbonplug.accounting.draws import Cost, Draws
 from carbonplug.model.intensity import Intensity
 from carbonplug.model.modes import Mode
 from carbonplug.model.power import Load
-from carbonplug.model.units import Floats, Ints
+from carbonplug.model.units import DAY, Floats, Ints
 
 _FIXED_POINT = 2.0**40
 
@@ -32,20 +33,25 @@ class Stints(NamedTuple):
     gpu: Floats
     share: Floats
     """The share of a host's cores that the job holds."""
+    gpu_seconds: Floats
+    """How long the job has run, if it loads a GPU and its hosts' model asks."""
     hosts: HostSets
 
     @property
     def load(self) -> Load:
-        return Load(self.cpu, self.gpu, np.ones(len(self.job)))
+        return Load(
+            self.cpu, self.gpu, np.ones(len(self.job)), (self.gpu > 0).astype(float), self.gpu_seconds
+        )
 
     def where(self, chosen: np.ndarray[tuple[int, ...], np.dtype[np.bool_]]) -> Stints:
         if chosen.all():
             return self
-        columns = (column[chosen] for column in (self.start, self.end, self.cpu, self.gpu, self.share))
-        start, end, cpu, gpu, share = columns
-        return Stints(
-            self.job[chosen], self.mode[chosen], start, end, cpu, gpu, share, self.hosts.where(chosen)
-        )
+        return Stints._make([*(column[chosen] for column in self[:-1]), self.hosts.where(chosen)])
+
+    @property
+    def host_seconds(self) -> Floats:
+        """The time for which each row holds its hosts, with part of a host counted as that part."""
+        return self.share * self.hosts.sizes() * (self.end - self.start)
 
 
 class Charges(NamedTuple):
@@ -86,8 +92,11 @@ class Tariff:
 
     def shared(self, stints: Stints) -> Charges:
         timeline = _Timeline(stints)
-        jobs = timeline.total(np.ones(len(stints.job)))
-        load = Load(timeline.total(stints.cpu), timeline.total(stints.gpu), jobs)
+        own = stints.load
+        in_days = Load(
+            *map(timeline.total, own._replace(gpu_seconds=own.gpu_seconds / DAY))
+        )  # or they overflow
+        load = in_days._replace(gpu_seconds=in_days.gpu_seconds * DAY)
         mode = stints.mode[timeline.stint]
         watts = self.watts(mode, load)
         extra = Draws(
@@ -96,16 +105,26 @@ class Tariff:
 
         # Both figures include the step from idle to epsilon, so it cancels. The load keeps a flat model's
         # weights above zero.
-        barely = stints.load._replace(cpu=np.minimum(stints.cpu, 1e-9), gpu=np.zeros(len(stints.job)))
-        caused = self.watts(stints.mode, stints.load) - self.watts(stints.mode, barely)
-        weight = np.maximum(caused, 0) + stints.cpu * 1e-3
+        nothing = np.zeros(len(stints.job))
+        barely = Load(np.minimum(stints.cpu, 1e-9), nothing, own.jobs, nothing, nothing)
+        caused = self.watts(stints.mode, own) - self.watts(stints.mode, barely)
+        weight = np.maximum(caused, 0) + (stints.cpu + stints.gpu) * 1e-3
+        weight = np.rint(weight * _FIXED_POINT) / _FIXED_POINT  # as they are summed, so that the parts add up
         weights = timeline.total(weight)
-        per_weight = np.divide(extra.watts, weights, out=np.zeros(len(weights)), where=weights > 0)
+        explained = (weights > 0) & (extra.watts > 0)
+        per_weight = np.divide(extra.watts, weights, out=np.zeros(len(weights)), where=explained)
         above = extra._replace(watts=per_weight).cost(self.series)
         held_watts = stints.share * self.rest_watts[stints.mode]
         held = Draws(stints.start, stints.end, held_watts, self.grid[stints.mode], stints.hosts)
         parts = zip(held.cost(self.series), above, strict=True)
         attributed = Cost(*(idle + weight * timeline.during(rate) for idle, rate in parts))
+        if (left := np.where(explained, 0, extra.watts)).any():
+            # Cores that no job holds take their part of a shortfall, or a job could be charged less than 0.
+            per_share = left / np.where(left > 0, timeline.total(stints.share), 1)
+            for column, rate in zip(
+                attributed, extra._replace(watts=per_share).cost(self.series), strict=True
+            ):
+                np.maximum(column + stints.share * timeline.during(rate), 0, out=column)
         return Charges(extra, stints.job, attributed, timeline.during(watts * (extra.end - extra.start)))
 
 
@@ -127,6 +146,8 @@ class _Timeline:
 
     def total(self, values: Floats) -> Floats:
         """For each span, the sum over its stints. Integers keep a long run's sums from drifting."""
+        if not values.any():
+            return np.zeros(len(self._spans))
         fixed = np.tile(np.rint(values * _FIXED_POINT).astype(np.int64), 2)
         totals: Floats = np.cumsum(fixed[self._order] * self._sign)[self._spans] / _FIXED_POINT
         return totals

@@ -31,9 +31,9 @@ def stakes(job: Job, modes: HostMap[Mode]) -> list[Stake]:
 
 def pace(profile: Profile, job: Job, modes: HostMap[Mode], logged_speed: float) -> Pace:
     """The pace of all of a profile that has a single phase."""
-    placement = job.placement
+    placement, request = job.placement, job.request
     assert placement is not None
-    if type(profile) is Homogeneous and not placement.mapping and job.request.cores is None:
+    if type(profile) is Homogeneous and not placement.mapping and request.cores is None and not request.gpus:
         return _even_pace(
             profile.flops / placement.hosts.size if profile.total else profile.flops, placement, modes
         )
@@ -44,7 +44,8 @@ def pace(profile: Profile, job: Job, modes: HostMap[Mode], logged_speed: float) 
         return profile.seconds, [(hosts, mode, 0.0, 0.0, share) for hosts, mode, share in held]
     assert isinstance(profile, Homogeneous | Parallel)
     hosts = executor_hosts(job, modes)
-    return _uneven_pace(executor_flops(profile, len(hosts)), hosts, held, modes)
+    seconds, uses = _uneven_pace(executor_flops(profile, len(hosts)), hosts, held, modes)
+    return seconds, with_gpus(uses, job)
 
 
 def executor_hosts(job: Job, modes: HostMap[Mode]) -> list[int]:
@@ -92,20 +93,34 @@ def _even_pace(flops: float, placement: Placement, modes: HostMap[Mode]) -> Pace
 
 
 def _logged_pace(profile: Logged, job: Job, held: list[Stake], logged_speed: float) -> Pace:
-    """The job's busy cores are spread evenly over those that it holds, and its busy GPUs over its hosts'."""
-    request, slowest, cores, gpus = job.request, math.inf, 0.0, 0
+    """The job's busy cores are spread evenly over those that it holds."""
+    request, slowest, cores = job.request, math.inf, 0.0
     for hosts, mode, share in held:
         slowest = min(slowest, mode.speed)
         cores += hosts.size * mode.type.cores * share
-        gpus += hosts.size * mode.type.gpus
     busy = profile.busy_cores
     if busy is None:
         busy = cores if request.cores is None else request.count * request.cores
     rate = slowest * min(1.0, busy / cores)
-    busy_gpus = request.count * request.gpus if profile.busy_gpus is None else profile.busy_gpus
-    gpu = min(1.0, busy_gpus / gpus) if gpus else 0.0
-    uses = [(hosts, mode, share * rate / mode.speed, gpu, share) for hosts, mode, share in held]
-    return profile.seconds * (logged_speed / slowest), uses
+    uses = [(hosts, mode, share * rate / mode.speed, 0.0, share) for hosts, mode, share in held]
+    return profile.seconds * (logged_speed / slowest), with_gpus(uses, job, profile.busy_gpus)
+
+
+def with_gpus(uses: list[Use], job: Job, busy_gpus: float | None = None) -> list[Use]:
+    """The job's busy GPUs, by default all that it asked for, spread evenly over its units."""
+    if busy_gpus is None:
+        busy_gpus = job.request.count * job.request.gpus
+    if not busy_gpus:
+        return uses
+    whole_hosts = job.request.cores is None
+    parts = [
+        (mode.type.gpus > 0) * (1 if whole_hosts else share * mode.type.cores) for _, mode, *_, share in uses
+    ]
+    total = sum(part * use[0].size for part, use in zip(parts, uses, strict=True))
+    return [
+        (hosts, mode, cpu, min(1.0, busy_gpus * part / total / mode.type.gpus) if part else 0.0, share)
+        for part, (hosts, mode, cpu, _, share) in zip(parts, uses, strict=True)
+    ]
 
 
 def _uneven_pace(flops: Sequence[float], hosts: list[int], held: list[Stake], modes: HostMap[Mode]) -> Pace:

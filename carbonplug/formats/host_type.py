@@ -1,11 +1,12 @@
 """What the attributes and properties of a SimGrid host mean. Faults are ValueErrors that follow its name."""
 
-import math
-import re
 from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from carbonplug.formats.host_footprint import footprint
+from carbonplug.formats.host_power import PowerFiles
+from carbonplug.formats.quantities import plain_number, quantity
 from carbonplug.model.platform import UNLIMITED, HostType, SleepState
 from carbonplug.model.power import Wattage
 
@@ -23,7 +24,6 @@ _SIZE_UNITS = {"B": 1.0, "KB": 1000.0} | {
     for base, prefixes in ((1000, "kMGTP"), (1024, ("Ki", "Mi", "Gi", "Ti", "Pi")))
     for power, prefix in enumerate(prefixes, 1)
 }
-_QUANTITY = re.compile(r"\s*(\+?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*([A-Za-z]*)\s*", re.ASCII)
 
 
 def host_type(
@@ -35,8 +35,15 @@ def host_type(
     origin: str,
     follows_profile: bool,
     computes: bool,
+    name: str = "",
+    power_files: PowerFiles | None = None,
+    with_models: bool = True,
 ) -> HostType:
-    """`zones` maps each enclosing zone, outermost first, to its properties."""
+    """`zones` maps each enclosing zone, outermost first, to its properties.
+
+    `name` matters only to a fitted power model that tells hosts apart. `with_models` is False for a caller
+    that cannot reach the files that the properties name.
+    """
     scopes = [dict(scope) for scope in (properties, *reversed(list(zones.values())))]
     nearest = ChainMap(*scopes)
     speeds = _speeds(attributes)
@@ -47,7 +54,8 @@ def host_type(
         cores=cores,
         pstate=_count(attributes.get("pstate", "0"), "pstate", 0, len(speeds) - 1),
         wattages=_wattages(properties, len(speeds), cores),
-        wattage_off=None if wattage_off is None else _number(wattage_off, "wattage_off", "watts"),
+        wattage_off=None if wattage_off is None else plain_number(wattage_off, "wattage_off", "watts"),
+        footprint=footprint(nearest),
         sleep_states=_sleep_states(properties.get("sleep_pstates", ""), len(speeds)),
         memory_bytes=_size(nearest, "memory"),
         gpus=_count(nearest.get("gpus", "0"), "gpus", 0, MAX_CORES),
@@ -62,29 +70,13 @@ def host_type(
     )
     if computes:
         _check_progress(result)
-    return result
-
-
-def _quantity(text: str, units: Mapping[str, float]) -> float | None:
-    """A finite number, not negative, followed by one of `units`."""
-    match = _QUANTITY.fullmatch(text)
-    if not match or match[2] not in units:
-        return None
-    value = float(match[1]) * units[match[2]]
-    return value if math.isfinite(value) else None
-
-
-def _number(text: str, what: str, unit: str) -> float:
-    value = _quantity(text, {"": 1.0})
-    if value is None:
-        raise ValueError(
-            f'has "{text.strip()}" in {what}. Give {unit} as a plain number, 0 or more, such as 95.5.'
-        )
-    return value
+    if not with_models or properties.get("role", "").strip() in ("master", "storage"):
+        return result
+    return (power_files or PowerFiles(folder)).equip(result, scopes, name)
 
 
 def _count(text: str, what: str, least: int, most: int) -> int:
-    value = _quantity(text, {"": 1.0})
+    value = quantity(text, {"": 1.0})
     if value is None or not value.is_integer() or not least <= value <= most:
         raise ValueError(f'has "{text.strip()}" in {what}. Give a whole number from {least} to {most:,}.')
     return int(value)
@@ -93,7 +85,7 @@ def _count(text: str, what: str, least: int, most: int) -> int:
 def _size(properties: Mapping[str, str], name: str) -> int:
     if name not in properties:
         return UNLIMITED
-    value = _quantity(properties[name], _SIZE_UNITS)
+    value = quantity(properties[name], _SIZE_UNITS)
     if value is None or value >= UNLIMITED:
         raise ValueError(f'has "{properties[name]}" in {name}. Give a size with its unit, such as 256GiB.')
     return round(value)
@@ -105,7 +97,7 @@ def _speeds(attributes: Mapping[str, str]) -> tuple[float, ...]:
         raise ValueError('has no speed. Give the flop/s of one core, such as speed="1Gf".')
     speeds = []
     for entry in text.split(","):
-        speed = _quantity(entry, _SPEED_UNITS)
+        speed = quantity(entry, _SPEED_UNITS)
         if speed is None:
             raise ValueError(
                 f'has "{entry.strip()}" in speed. Give a number, 0 or more, and one of the units '
@@ -128,7 +120,7 @@ def _wattages(properties: Mapping[str, str], pstates: int, cores: int) -> tuple[
         )
     wattages = []
     for entry in entries:
-        watts = [_number(text, name, "watts") for text in entry.split(":")]
+        watts = [plain_number(text, name, "watts") for text in entry.split(":")]
         if len(watts) not in (2, 3):
             raise ValueError(
                 f'has "{entry.strip()}" in {name}. Give "idle:epsilon:all_cores" or "idle:all_cores".'
@@ -166,7 +158,7 @@ def _intensity(scopes: Sequence[Mapping[str, str]], folder: Path) -> float | Pat
         if name := properties.get("carbon_intensity_file", "").strip():
             return folder / name
         if "carbon_intensity" in properties:
-            return _number(properties["carbon_intensity"], "carbon_intensity", "g/kWh")
+            return plain_number(properties["carbon_intensity"], "carbon_intensity", "g/kWh")
     return None
 
 

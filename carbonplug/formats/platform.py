@@ -10,6 +10,7 @@ from lxml import etree
 
 from carbonplug.errors import InputError
 from carbonplug.formats.files import File, PathLike, read_file
+from carbonplug.formats.host_power import PowerFiles
 from carbonplug.formats.host_type import host_type
 from carbonplug.model.platform import Host, HostType, Platform
 
@@ -88,6 +89,7 @@ class _Reader:
         self.types: dict[Hashable, HostType] = {}
         self.compute: dict[HostType, list[str]] = {}
         self.others: dict[str, list[Host]] = {"master": [], "storage": []}
+        self.power_files = PowerFiles(Path(file.name).parent)
         self.hosts = 0
         self.places: dict[str, tuple[Element, Zones]] = {}
         """Where each host, router and zone is declared. They share one name space."""
@@ -103,6 +105,7 @@ class _Reader:
             raise self.file.error(
                 "has no compute host. Add a <host> or <cluster> that is neither master nor storage."
             )
+        self._check_footprints()
         master = next(iter(self.others["master"]), None)
         return Platform(self.compute, self.others["storage"], master, self.file.source)
 
@@ -193,28 +196,49 @@ class _Reader:
             raise self._error(element, f'has the role "{role}". Choose from {", ".join(_ROLES)}.')
         attributes = {name: element.attrib[name] for name in _TYPE_ATTRIBUTES if name in element.attrib}
         follows_profile = names[0] in self.traced or any(map(element.get, _PROFILE_ATTRIBUTES))
-        key = (frozenset(attributes.items()), frozenset(properties.items()), tuple(zones), follows_profile)
-        if key not in self.types:
-            try:
-                self.types[key] = host_type(
-                    attributes,
-                    properties,
-                    zones,
-                    folder=Path(self.file.name).parent,
-                    origin=f"{self.file.name}:{element.sourceline}",
-                    follows_profile=follows_profile,
-                    computes=role == "compute_node",
-                )
-            except ValueError as error:
-                raise self._error(element, str(error)) from None
+        alike = (frozenset(attributes.items()), frozenset(properties.items()), tuple(zones), follows_profile)
+        try:
+            apart = self.power_files.tells_hosts_apart([properties, *reversed(list(zones.values()))])
+            for group in [[name] for name in names] if apart else [names]:
+                key = (alike, apart and group[0])
+                if key not in self.types:
+                    self.types[key] = host_type(
+                        attributes,
+                        properties,
+                        zones,
+                        folder=Path(self.file.name).parent,
+                        origin=f"{self.file.name}:{element.sourceline}",
+                        follows_profile=follows_profile,
+                        computes=role == "compute_node",
+                        name=group[0],
+                        power_files=self.power_files,
+                    )
+                self._add_with_role(element, group, self.types[key], role)
+        except InputError:
+            raise
+        except ValueError as error:
+            raise self._error(element, str(error)) from None
+
+    def _add_with_role(self, element: Element, names: list[str], kind: HostType, role: str) -> None:
         if role == "compute_node":
-            self.compute.setdefault(self.types[key], []).extend(names)
+            self.compute.setdefault(kind, []).extend(names)
             return
-        self.others[role] += [Host(name, self.types[key]) for name in names]
+        self.others[role] += [Host(name, kind) for name in names]
         if len(masters := self.others["master"]) > 1:
             raise self._error(
                 element, f'makes "{masters[1].name}" a second master, after "{masters[0].name}". Keep one.'
             )
+
+    def _check_footprints(self) -> None:
+        """A total that left some hosts out would pass for the whole."""
+        for name in ("pue", "embodied_carbon", "water_intensity", "wue"):
+            hosts = {getattr(kind.footprint, name) is None: names[0] for kind, names in self.compute.items()}
+            if len(hosts) > 1:
+                raise self._error(
+                    self.places[hosts[True]][0],
+                    f'has no {name}, but "{hosts[False]}" has. Give it to every compute host, or to a zone '
+                    "that holds them all.",
+                )
 
     def _declare(self, element: Element, names: list[str], zones: Zones) -> None:
         new = dict.fromkeys(names, (element, zones))

@@ -10,7 +10,7 @@ import numpy as np
 from msgspec import Struct
 
 from carbonplug.model.hostset import HostSet
-from carbonplug.model.power import PowerModel, Wattage
+from carbonplug.model.power import Curve, MeasuredModel, PowerModel, Wattage, WithGpus
 from carbonplug.model.source import Source
 from carbonplug.model.units import Ints
 
@@ -35,6 +35,20 @@ class SleepState(NamedTuple):
     switching_on: int
 
 
+class Footprint(NamedTuple):
+    """What a host costs beyond its own electricity, by the names of the properties. None is not given."""
+
+    pue: float | None = None
+    embodied_carbon: float | None = None
+    """Grams."""
+    host_lifetime: float | None = None
+    """Seconds."""
+    water_intensity: float | None = None
+    """Litres that the power stations use for each kWh of the site."""
+    wue: float | None = None
+    """Litres that the site uses for each kWh of its hosts."""
+
+
 class HostType(Struct, frozen=True, eq=False, kw_only=True):
     """All that like hosts share, which is everything but their names."""
 
@@ -45,6 +59,13 @@ class HostType(Struct, frozen=True, eq=False, kw_only=True):
     """The pstate at second 0."""
     wattages: tuple[Wattage, ...] = ()
     """One per pstate, or none if the platform gives none."""
+    measured: MeasuredModel | None = None
+    """A curve or a fitted model. It stands in for the wattage of the working pstate."""
+    gpu_wattage: Curve | None = Curve((0.0, 1.0), (0.0, 0.0))
+    """The draw of one GPU. None, from a platform file that gives none, refuses jobs that load a GPU."""
+    footprint: Footprint = Footprint()
+    sources: tuple[Source, ...] = ()
+    """The files of its curves and models."""
     wattage_off: float | None = None
     sleep_states: tuple[SleepState, ...] = ()
     memory_bytes: int = UNLIMITED
@@ -80,7 +101,17 @@ class HostType(Struct, frozen=True, eq=False, kw_only=True):
         return self.pstate if self.pstate in computing else computing[0]
 
     def power(self, pstate: int) -> PowerModel:
-        return self.wattages[pstate] if self.wattages else Wattage(0.0, 0.0, 0.0)
+        """The draw of the whole host. Its GPUs have power while it computes or switches, and none asleep."""
+        if not self.wattages:
+            return Wattage(0.0, 0.0, 0.0)
+        model: PowerModel = self.wattages[pstate]
+        if self.measured and pstate == self.working_pstate:
+            model = self.measured
+            if self.measured.covers_gpus:
+                return model
+        if self.gpus and self.speeds[pstate] and all(pstate != state.pstate for state in self.sleep_states):
+            return WithGpus(model, self.gpus, self.gpu_wattage, self.origin)
+        return model
 
 
 class Host(NamedTuple):
@@ -132,6 +163,11 @@ class Platform:
     def fastest_speed(self) -> float:
         """The speed at which a job from a log takes its logged time."""
         return max(host_type.speeds[host_type.working_pstate] for host_type in self.types)
+
+    @property
+    def power_sources(self) -> list[Source]:
+        """The files of the curves and models that the hosts name."""
+        return list(dict.fromkeys(source for host_type in self.types for source in host_type.sources))
 
     def describe(self, host: int) -> str:
         return f'host {host} ("{self.names[host]}")'

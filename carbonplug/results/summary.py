@@ -39,6 +39,11 @@ class Summary(Struct, kw_only=True):
     carbon_grams: float
     unallocated_energy_joules: float
     unallocated_carbon_grams: float
+    overhead_energy_joules: float | None = None
+    overhead_carbon_grams: float | None = None
+    embodied_carbon_grams: float | None = None
+    onsite_water_litres: float | None = None
+    offsite_water_litres: float | None = None
     makespan_seconds: float
     span_seconds: float
     mean_wait_seconds: float
@@ -93,12 +98,15 @@ def summarise(outcome: Outcome, simulation: Simulation, provenance: Provenance) 
     waits = (outcome.start - outcome.submit)[~np.isnan(outcome.start)]
     waits = np.sort(waits) if len(waits) else np.zeros(1)
     core_seconds = float(simulation.platform.cores.sum()) * outcome.end
+    footprint = outcome.bill.footprint_by_host(simulation.platform)
+    by_role = {**provenance.sources, "power": simulation.platform.power_sources}
     return Summary(
         scheduler=provenance.scheduler,
         energy_joules=round(float(total.joules.sum()), 6),
         carbon_grams=float(total.grams.sum()),
         unallocated_energy_joules=round(float(total.joules.sum() - attributed.joules.sum()), 6),
         unallocated_carbon_grams=float(total.grams.sum() - attributed.grams.sum()),
+        **{name: float(column.sum()) for name, column in footprint.items()},  # type: ignore[arg-type]
         makespan_seconds=outcome.makespan,
         span_seconds=outcome.end,
         mean_wait_seconds=float(waits.mean()),
@@ -125,6 +133,6 @@ def summarise(outcome: Outcome, simulation: Simulation, provenance: Provenance) 
         policy_figures=simulation.cluster.policy.figures(),
         options=provenance.options,
         settings=provenance.settings,
-        inputs=[Input(role, *source) for role, sources in provenance.sources.items() for source in sources],
+        inputs=[Input(role, *source) for role, sources in by_role.items() for source in sources],
         timing=Timing(round(simulation.wall_seconds, 6), round(simulation.scheduling_seconds, 6)),
     )

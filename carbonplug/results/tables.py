@@ -43,6 +43,7 @@ def jobs_table(outcome: Outcome, profiles: list[Profile]) -> Table:
         "attributed_energy": tidy(attributed.joules[order]),
         "carbon_emission": attributed.grams[order],
     }
+    table |= {name: column[order] for name, column in outcome.bill.footprint_by_job(len(jobs)).items()}
     labels = {"user": [job.user for job in jobs], "project": [job.project for job in jobs]}
     return table | {name: column for name, column in labels.items() if any(column)}
 
@@ -60,4 +61,5 @@ def hosts_table(outcome: Outcome) -> Table:
         "sleeping_seconds": tidy(bill.seconds_in(PowerState.SLEEPING)).clip(0),
         "switching_on_seconds": tidy(bill.seconds_in(PowerState.SWITCHING_ON)).clip(0),
         "switching_off_seconds": tidy(bill.seconds_in(PowerState.SWITCHING_OFF)).clip(0),
+        **bill.footprint_by_host(platform),
     }

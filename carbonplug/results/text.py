@@ -36,6 +36,7 @@ def describe(summary: Summary) -> str:
             + (f", at {figure(summary.carbon_grams / kwh)} g/kWh" if kwh else ""),
         ),
         ("Energy", f"{figure(kwh)} kWh"),
+        *_footprint(summary),
         ("Wait", ", ".join(f"{name} {format_duration(seconds)}" for name, seconds in waits.items())),
         ("Utilisation", f"{summary.utilisation:.1%}"),
         ("Jobs", _counts(fates)),
@@ -54,6 +55,18 @@ def describe(summary: Summary) -> str:
         f"over {format_duration(summary.span_seconds)}"
     )
     return "\n".join([title, *(f"  {label:<12} {text}" for label, text in lines if text)])
+
+
+def _footprint(summary: Summary) -> list[tuple[str, str]]:
+    lines = []
+    if summary.overhead_energy_joules is not None and summary.overhead_carbon_grams is not None:
+        kwh = figure(summary.overhead_energy_joules / JOULES_PER_KWH)
+        lines.append(("Overhead", f"{mass(summary.overhead_carbon_grams)} CO2e and {kwh} kWh more, by PUE"))
+    if summary.embodied_carbon_grams is not None:
+        lines.append(("Embodied", f"{mass(summary.embodied_carbon_grams)} CO2e more"))
+    water = {"on site": summary.onsite_water_litres, "at power stations": summary.offsite_water_litres}
+    used = [f"{figure(litres)} L {where}" for where, litres in water.items() if litres is not None]
+    return [*lines, ("Water", ", ".join(used))]
 
 
 def _counts(counts: dict[str, int]) -> str:

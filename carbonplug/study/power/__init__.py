@@ -1,0 +1,1 @@
+"""Fits power models to a log of load and watts."""
