@@ -12,12 +12,14 @@ from msgspec.structs import replace
 from scipy import linalg, optimize, sparse  # type: ignore[import-untyped]
 
 from carbonplug.accounting.arrays import groups
+from carbonplug.errors import InputError
 from carbonplug.model.fitted import FittedModel, Machine, Term
 from carbonplug.model.power_log import PowerLog
 from carbonplug.model.units import Floats
 
 Knots: TypeAlias = dict[str, list[float]]
 
+MAX_SHARING = 100
 _SHARES = ("cpu", "gpu")
 _CURVE_SHARES = [0.0, 0.02, 0.05, *(tenths / 10 for tenths in range(1, 11))]
 """Closer at the low end, where clocks ramp up and the draw rises fastest."""
@@ -86,7 +88,13 @@ def _sharing_meters(log: PowerLog) -> list[list[int]]:
     under = sparse.csr_array((np.ones(len(log.machine)), (log.reading, log.machine)), shape)
     _, labels = sparse.csgraph.connected_components(under.T @ under, directed=False)
     present = np.unique(log.machine)
-    return [present[members].tolist() for _, members in groups(labels[present])]
+    sets = [present[members].tolist() for _, members in groups(labels[present])]
+    if max(map(len, sets)) > MAX_SHARING:
+        raise InputError(
+            f"the log names over {MAX_SHARING} hosts that share meters, the limit. Name their types in the "
+            "host column, or use --pool-hosts."
+        )
+    return sets
 
 
 def _design(log: PowerLog, rows: np.ndarray, knots: Knots) -> sparse.csc_array:
