@@ -34,6 +34,8 @@ class Demand:
             request.cores or 1, request.memory_bytes, request.gpus, request.gpu_memory_bytes
         )
         self._most = 1 if self.whole_hosts or request.one_per_host or self.count == 1 else UNLIMITED
+        self.family = self.count, self.whole_hosts, request.one_per_host, request.partition, request.zone
+        """Where a demand does not fit, none of its family fits that has at least its `unit`."""
         self.tiers, self.eligible = demands.tiers(tuple(map(self._fit, platform.types)), request.zone)
         self.anywhere = self.eligible.size == len(platform)
         self._uniform = self.anywhere and len(self.tiers) == 1

@@ -9,6 +9,7 @@ from carbonplug.model.platform import Platform, Resources
 from carbonplug.model.workload import Placement
 
 NOWHERE = Placement(HostSet.of(), HostSet.of())
+_NOTHING = Resources(0, 0, 0, 0)
 
 
 def plus(free: Resources, held: Resources, sign: int = 1) -> Resources:
@@ -59,14 +60,14 @@ class Pool:
 
     def most_free(self, placements: Iterable[Placement]) -> Resources:
         """An upper bound on what any one host of these placements has free."""
-        most = Resources(0, 0, 0, 0)
+        frees = [_NOTHING]
         for placement in placements:
             if placement.whole.size > 1:
                 return self._greatest
             for host in [host for host, _ in placement.parts] + placement.whole.bounds[:1]:
                 if host in self.shared or host in self.idle or host in self.dormant:
-                    most = Resources._make(map(max, most, self.free_on(host)))
-        return most
+                    frees.append(self.free_on(host))
+        return frees[-1] if len(frees) <= 2 else Resources._make(map(max, *frees))
 
     def units_on_host(self, demand: Demand, host: int, free: Resources) -> int:
         """How many units a host could take if it had so much free."""
@@ -89,8 +90,9 @@ class Pool:
 
     def vacant(self, demand: Demand) -> Iterator[tuple[int, int]]:
         """The partly claimed hosts that can take units, and how many. The emptiest come first."""
-        for host in () if demand.whole_hosts else self._vacancies.emptiest_first(demand.unit):
-            if units := self.units_on_host(demand, host, self.shared[host]):
+        anywhere = demand.anywhere and not self.unavailable.size
+        for host, free in () if demand.whole_hosts else self._vacancies.emptiest_first(demand.unit):
+            if units := demand.units_in(free) if anywhere else self.units_on_host(demand, host, free):
                 yield host, units
 
     # Where a job can go.
@@ -119,7 +121,7 @@ class Pool:
             left = self._squeeze(demand, left, among, units)
         for empty in (self.idle, self.dormant):
             if left and empty.size:
-                left = self._fill(empty - whole, demand, left, among, whole, units)
+                left = self._fill(empty - whole if whole.size else empty, demand, left, among, whole, units)
         if left:
             return None
         parts = tuple([(host, demand.holding(count)) for host, count in units.items()])
@@ -156,8 +158,8 @@ class Pool:
     def _tightest(self, demand: Demand, units: int, among: HostSet | None) -> int | None:
         """The fullest partly claimed host that can take so many units."""
         if self.shared and not demand.whole_hosts and (units == 1 or not demand.request.one_per_host):
-            for host in self._vacancies.fullest_first(demand.holding(units)):
-                if (among is None or host in among) and self.units_on_host(demand, host, self.shared[host]):
+            for host, free in self._vacancies.fullest_first(demand.holding(units)):
+                if (among is None or host in among) and self.units_on_host(demand, host, free):
                     return host
         return None
 

@@ -29,8 +29,8 @@ class Vacancies:
             if free[2]:
                 del self._with_gpus[bisect_left(self._with_gpus, (cores, free[1], host))]
 
-    def fullest_first(self, needed: Resources) -> Iterator[int]:
-        """The hosts that have so much free."""
+    def fullest_first(self, needed: Resources) -> Iterator[tuple[int, Resources]]:
+        """The hosts that have so much free, with all that they have free."""
         cores, memory, gpus, gpu_memory = needed
         index = self._with_gpus if gpus else self._all
         position = bisect_left(index, (cores, memory))
@@ -40,11 +40,11 @@ class Vacancies:
                 position = bisect_left(index, (free_cores, memory), position)
                 continue
             if free[2] >= gpus and free[3] >= gpu_memory:
-                yield host
+                yield host, free
             position += 1
 
-    def emptiest_first(self, needed: Resources) -> Iterator[int]:
-        """Likewise."""
+    def emptiest_first(self, needed: Resources) -> Iterator[tuple[int, Resources]]:
+        """The same, in the opposite order."""
         cores, memory, gpus, gpu_memory = needed
         index = self._with_gpus if gpus else self._all
         position = len(index)
@@ -54,5 +54,5 @@ class Vacancies:
                 position = bisect_left(index, (free_cores,), 0, position)
                 continue
             if free[2] >= gpus and free[3] >= gpu_memory:
-                yield host
+                yield host, free
             position -= 1

@@ -52,9 +52,11 @@ class Easy(Policy):
     def decide(self) -> None:
         pool, queue, head = self.cluster.pool, self._queue, self._head
         if self._freed:
-            while head and (placement := pool.find(pool.demands[head.request])):
+            if self._reservation and self._reservation.fits_now:
+                self._reservation = None
+            while head and not self._reservation and (placement := pool.find(pool.demands[head.request])):
                 self._launch(head, placement)
-                head, self._reservation = queue.pop(), None
+                head = queue.pop()
             if head and (lanes := queue.hopeful(self._freed)):
                 self._backfill(head, lanes)
             self._freed.clear()
@@ -75,8 +77,8 @@ class Easy(Policy):
         if self._head is None:
             return 0
         reservation = self._reservation or self._reserve(self._head)
-        fits_now = reservation.time == -math.inf
-        return reservation.demand.hosts if fits_now or self.cluster.now <= reservation.time <= by else 0
+        soon = reservation.fits_now or self.cluster.now <= reservation.time <= by
+        return reservation.demand.hosts if soon else 0
 
     def _reserve(self, head: Job) -> Reservation:
         pool = self.cluster.pool
@@ -93,6 +95,8 @@ class Easy(Policy):
             return refused.get(demand, math.inf if reservation.may_spare(demand) else gap)
 
         for job, demand in queue.offers(lanes, self._freed, longest):
+            if job.estimate > longest(demand):
+                continue
             if not (choice := pool.find(demand)):
                 queue.stall(demand)
             elif placement := self._past(head, job, demand, choice):

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from heapq import heapify, heappop, heappush
 from itertools import count
+from typing import TypeAlias
 
 from carbonplug.cluster.demand import Demand
 from carbonplug.cluster.pool import Pool, holds
@@ -70,6 +71,9 @@ class Lane:
         self._least, self._width = wider, 2 * self._width
 
 
+_Candidate: TypeAlias = tuple[tuple[int, Job], Lane]
+
+
 class Queue:
     """It remembers which lanes found no room, and passes over them until a host that suits them is freed."""
 
@@ -116,7 +120,7 @@ class Queue:
 
         Before asking for the next, either `remove` the job, `stall` its demand, or lower its limit.
         """
-        candidates = []
+        candidates: list[_Candidate] = []
         for lane in lanes:
             if entry := lane.first(limit(lane.demand)):
                 candidates.append((entry, lane))
@@ -127,12 +131,10 @@ class Queue:
             (_, job), lane = heappop(candidates)
             lane.stalled = False
             yield job, lane.demand
+            if self._has_stalled and candidates and (lane.stalled or job not in self._places):
+                candidates = self._still_hopeful(candidates, lane, freed)
             if not lane.stalled and (entry := lane.first(limit(lane.demand))):
                 heappush(candidates, (entry, lane))
-            if self._has_stalled and candidates and job not in self._places:
-                most = self._pool.most_free(freed)
-                candidates = [each for each in candidates if not each[1].stalled or holds(most, each[1].unit)]
-                heapify(candidates)
 
     def stall(self, demand: Demand) -> None:
         """There is no room for a demand that is in the queue."""
@@ -168,3 +170,21 @@ class Queue:
         if not lane.size:
             position = self._by_weight.index(lane, bisect_left(self._weights, lane.demand.weight))
             del self._lanes[lane.demand], self._weights[position], self._by_weight[position]
+
+    def _still_hopeful(
+        self, candidates: list[_Candidate], tried: Lane, freed: list[Placement]
+    ) -> list[_Candidate]:
+        """Without the lanes that are sure not to fit, now that one has found no room or has taken some."""
+        if tried.stalled:
+            family, kept = tried.demand.family, []
+            for candidate in candidates:
+                lane = candidate[1]
+                if holds(lane.unit, tried.unit) and lane.demand.family == family:
+                    lane.stalled = True
+                else:
+                    kept.append(candidate)
+        else:
+            most = self._pool.most_free(freed)
+            kept = [each for each in candidates if not each[1].stalled or holds(most, each[1].unit)]
+        heapify(kept)
+        return kept

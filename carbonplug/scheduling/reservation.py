@@ -1,7 +1,8 @@
 """The promise that EASY backfilling makes to the job at the head of the queue."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable, Iterable
+from functools import partial
 
 from carbonplug.cluster.demand import Demand
 from carbonplug.cluster.pool import Pool, holds, plus
@@ -18,9 +19,11 @@ class Reservation:
         self._counts_cores = demand.any_cores and not pool.unavailable.size
         self._then: dict[int, Resources] = {}
         """What will be free on shared hosts, where that is not what is free now."""
-        self._costs: dict[Demand, int] = {}
-        """For demands that were refused, the spare units that they would have taken."""
+        self._refused: dict[Hashable, list[tuple[Resources, int]]] = {}
+        """By family, the unit of each demand that was refused, and the spare units it would have taken."""
         spare = pool.units_in_all(demand) - demand.count
+        self.fits_now = spare >= 0
+        """If not, the job cannot start for as long as the reservation `survives`."""
         counts_hosts = demand.plain and not (pool.shared or pool.unavailable.size)
         time, lacking = -math.inf, -spare
         for end, _, placement in ends:
@@ -40,7 +43,10 @@ class Reservation:
             return demand.count <= self.spare
         if self._counts_cores and not demand.whole_hosts:
             return demand.weight <= self.spare
-        return demand not in self._costs or self._costs[demand] <= self.spare
+        for unit, cost in self._refused.get(demand.family, ()):
+            if cost > self.spare and holds(demand.unit, unit):
+                return False
+        return True
 
     def admit_in_time(self, placement: Placement) -> None:
         """Allow for a job that starts now, and is expected to end before the reserved one starts."""
@@ -52,12 +58,12 @@ class Reservation:
         """Allow for a longer job that starts now, unless it would delay the reserved one."""
         changed: dict[int, Resources] = {}
         cost = -self._change(placement, -1, changed)
+        self._forget(demand.family, demand.unit.__eq__)
         if cost > self.spare:
-            self._costs[demand] = cost
+            self._refused.setdefault(demand.family, []).append((demand.unit, cost))
             return False
         self.spare -= cost
         self._then.update(changed)
-        self._costs.pop(demand, None)
         return True
 
     def survives(self, placement: Placement, expected_end: float) -> bool:
@@ -77,7 +83,7 @@ class Reservation:
             self._lacking -= sooner
             if self._lacking <= 0:
                 return False
-        if self._costs:
+        if self._refused:
             self._reconsider(placement)
         return True
 
@@ -85,15 +91,17 @@ class Reservation:
         """Forget the refusal of demands that may fit beside the reserved job on hosts that were freed."""
         pool, reserved = self._pool, self.demand
         if freed.whole.size and not (reserved.plain or self._counts_cores):
-            self._costs.clear()
+            self._refused.clear()
         for host, _ in () if self._counts_cores else freed.parts:
             then = self._then.get(host) or pool.free_on(host)
             slack = plus(then, reserved.unit, -pool.units_on_host(reserved, host, then))
             room = Resources._make(map(min, slack, pool.free_on(host)))
-            for demand in (
-                [demand for demand in self._costs if holds(room, demand.unit)] if room.cores else ()
-            ):
-                del self._costs[demand]
+            for family in self._refused if room.cores else ():
+                self._forget(family, partial(holds, room))
+
+    def _forget(self, family: Hashable, outdated: Callable[[Resources], bool]) -> None:
+        if refusals := self._refused.get(family):
+            refusals[:] = [refusal for refusal in refusals if not outdated(refusal[0])]
 
     def _units(self, placement: Placement) -> int:
         """The units that a placement stands in the way of, as far as that does not depend on other jobs."""
