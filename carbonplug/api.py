@@ -6,12 +6,16 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from datetime import date, datetime
-from typing import Any, TypeAlias
+from functools import partial
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import msgspec
 
+from carbonplug.cluster.cluster import Cluster
 from carbonplug.cluster.policy import Policy
 from carbonplug.engine.messages import ProtocolOptions
+from carbonplug.engine.options import EngineOptions
 from carbonplug.engine.protocol import BatsimProtocol
 from carbonplug.engine.simulation import Simulation
 from carbonplug.errors import InputError
@@ -29,6 +33,9 @@ from carbonplug.results.result import Result
 from carbonplug.results.summary import Provenance
 from carbonplug.scheduling.catalogue import Scheduler, make_scheduler
 from carbonplug.scheduling.forecast import make_forecaster
+
+if TYPE_CHECKING:
+    from carbonplug.engine.batsim.driver import BatsimDriver
 
 WorkloadSpec: TypeAlias = PathLike | Workload | Sequence[PathLike | Workload]
 Progress: TypeAlias = Callable[[int, int], None]
@@ -61,7 +68,7 @@ def simulate(
     The other arguments are those of `carbonplug run`; docs/running.md describes them.
     """
     chosen = make_scheduler(scheduler, options or {}, seed)
-    with _rare_collections():
+    with rare_collections():
         scenario = Scenario.load(
             platform,
             workload,
@@ -111,10 +118,13 @@ class Scenario:
         timezone: str | None = None,
         until: float | str | None = None,
         repeat_intensity: bool = False,
-        events: PathLike | None = None,
+        events: PathLike | Sequence[PathLike] | None = None,
+        needs_wattages: bool = True,
     ) -> "Scenario":
         hosts = platform if isinstance(platform, Platform) else read_platform(platform)
-        _check_wattages(hosts)
+        if needs_wattages:
+            _check_wattages(hosts)
+        event_files = [events] if isinstance(events, str | os.PathLike) else events or []
         several = [workload] if isinstance(workload, str | os.PathLike | Workload) else workload
         workloads = [_workload(each, f"w{number}", timezone) for number, each in enumerate(several)]
         limit = None if until is None else parse_duration(until, "--until")
@@ -147,14 +157,17 @@ class Scenario:
             "workload": [source for each in workloads for source in each.sources],
             "intensity": list(grids.sources),
             "signal": [] if signal is None else list(followed.sources),
-            "events": [read_file(events).source] if events else [],
+            "events": [read_file(path).source for path in event_files],
         }
         return cls(
             hosts,
             workloads,
             grids,
             followed,
-            read_events(events, len(hosts)) if events else [],
+            sorted(
+                (event for path in event_files for event in read_events(path, len(hosts))),
+                key=attrgetter("time"),
+            ),
             limit,
             settings,
             sources,
@@ -174,64 +187,99 @@ class Run:
         engine: str = "auto",
         protocol: ProtocolOptions | None = None,
         batsim_overcount: bool = False,
+        simgrid_config: Sequence[str] = (),
     ) -> None:
-        if engine not in ("auto", "embedded"):
-            raise InputError(f'there is no engine "{engine}". Choose auto or embedded.')
-        policy, guest = scheduler.decider, None
+        decider = scheduler.decider
         settings = {
             **scenario.settings,
             "forecast": forecast,
             "seed": seed,
-            "engine": "embedded",
+            "engine": engine,
             "batsim_overcount": batsim_overcount,
         }
+        protocol = decider.options if isinstance(decider, BatsimProtocol) else protocol or ProtocolOptions()
+        if isinstance(decider, Policy) and not isinstance(decider, BatsimProtocol):
+            protocol = ProtocolOptions()
+        else:
+            settings |= asdict(protocol)
+        if simgrid_config:
+            settings["simgrid_config"] = list(simgrid_config)
+        sources = {
+            **scenario.sources,
+            "scheduler": [read_file(scheduler.file).source] if scheduler.file else [],
+        }
+        self._provenance = Provenance(scheduler.name, scheduler.options, settings, sources)
+        self._scenario, self._seed = scenario, seed
+        self._options = EngineOptions(
+            engine, batsim_overcount, protocol.enable_compute_sharing, tuple(simgrid_config)
+        )
+        self._forecaster = make_forecaster(forecast, scenario.platform, scenario.signal, seed)
+        self._engine = (self._drive_batsim if engine == "batsim" else self._simulate)(decider, protocol)
+
+    def _simulate(self, policy: Any, protocol: ProtocolOptions) -> "Simulation | BatsimDriver":
+        scenario, guest = self._scenario, None
         if not isinstance(policy, Policy):
             from carbonplug.scheduling.guest import Guest  # pybatsim takes a while to import
 
             guest = Guest(policy)
-            policy = BatsimProtocol(guest.exchange, protocol or ProtocolOptions())
-            settings |= asdict(protocol or ProtocolOptions())
-        self._scenario = scenario
-        self._simulation = simulation = Simulation(
+            policy = BatsimProtocol(guest.exchange, protocol)
+        simulation = Simulation(
             scenario.platform,
             scenario.workloads,
             scenario.grids,
             policy,
-            make_forecaster(forecast, scenario.platform, scenario.signal, seed),
+            self._forecaster,
             scenario.events,
-            seed,
-            batsim_overcount,
+            self._seed,
+            self._options,
             scenario.signal,
         )
         if isinstance(policy, BatsimProtocol):
             policy.simulation = simulation
         if guest:
             guest.cluster = simulation.cluster
-        sources = {
-            **scenario.sources,
-            "scheduler": [read_file(scheduler.file).source] if scheduler.file else [],
-        }
-        self._provenance = Provenance(scheduler.name, scheduler.options, settings, sources)
         simulation.begin()
+        return simulation
+
+    def _drive_batsim(self, decider: Any, protocol: ProtocolOptions) -> "Simulation | BatsimDriver":
+        from carbonplug.engine.batsim.driver import BatsimDriver
+
+        scenario = self._scenario
+        platform, grids = scenario.platform, scenario.grids
+        make_cluster = partial(
+            Cluster, platform, grids, forecaster=self._forecaster, seed=self._seed, signal=scenario.signal
+        )
+        driver = BatsimDriver(
+            platform, scenario.workloads, grids, scenario.events, decider, make_cluster, protocol
+        )
+        self._provenance.settings["batsim_version"] = driver.version
+        return driver
 
     def advance(self, until: float | None = None, progress: Progress | None = None) -> float:
         """Run to `until`, else to the scenario's, else to the last job's end. Returns the time reached."""
-        simulation, total = self._simulation, sum(len(workload.jobs) for workload in self._scenario.workloads)
+        total = sum(len(workload.jobs) for workload in self._scenario.workloads)
         until = self._scenario.until if until is None else until
-        with _rare_collections():
-            simulation.run(until, (lambda ended: progress(ended, total)) if progress else None)
-        return simulation.last_finish if until is None else until
+        with rare_collections():
+            self._engine.run(until, (lambda ended: progress(ended, total)) if progress else None)
+        return self._engine.last_finish if until is None else until
 
     def finish(self, until: float | None = None, progress: Progress | None = None) -> Result:
-        end = self.advance(until, progress)
-        self._simulation.cluster.policy.end()
+        until = self._scenario.until if until is None else until
+        end, simulation = self.advance(until, progress), self._engine
+        if isinstance(simulation, Simulation):
+            simulation.end()
+            self._provenance.settings["engine"] = "simgrid" if simulation.executor.process else "embedded"
+        else:
+            with rare_collections():
+                simulation = simulation.finish(until, self._options.batsim_overcount)
+            end = simulation.last_finish if until is None else until
         check_coverage(self._scenario.grids, end)
         check_coverage(self._scenario.signal, end)
-        return Result(self._simulation, end, self._provenance)
+        return Result(simulation, end, self._provenance)
 
 
 @contextmanager
-def _rare_collections() -> Iterator[None]:
+def rare_collections() -> Iterator[None]:
     """A run makes millions of objects that are in no cycle, so looking for cycles is wasted time."""
     thresholds = gc.get_threshold()
     gc.set_threshold(1_000_000)

@@ -29,3 +29,4 @@ class ShortFirstWhileClean(Policy):
 # Only pybatsim's launcher needs this. It looks for the class that is named like the file.
 class CleanHours(PolicyScheduler):
     wrapped_policy = ShortFirstWhileClean
+    needs_platform = False  # it reads no speeds, so what Batsim tells of the hosts is enough

@@ -7,10 +7,15 @@ import pandas as pd
 import pytest
 
 from carbonplug import ProtocolOptions
+from carbonplug.simgrid import available
 from tests.support import RECORDINGS
 
 SECONDS = 1e-5
 ENERGY = 1e-6
+CASES = sorted(case.parent.name for case in RECORDINGS.glob("*/case.json"))
+NEED_SIMGRID = ("network", "sharing")
+
+needs_simgrid = pytest.mark.skipif(not available(), reason="SimGrid is not installed")
 
 
 class Recording:
@@ -19,6 +24,8 @@ class Recording:
         self.arguments = json.loads((self.folder / "case.json").read_text())["batsim_args"]
         with gzip.open(self.folder / "messages.jsonl.gz") as lines:
             self.exchanges = [json.loads(line) for line in lines]
+        self.latency = 1e-4 if case == "network" else 0.0
+        """In Batsim, the news of a job's end crosses the network: in `network`, two links of 50 us."""
         self.heard = []
         self._answered = 0
         self._needed = 0
@@ -35,7 +42,9 @@ class Recording:
     @property
     def options(self):
         flags = ProtocolOptions.__dataclass_fields__
-        return ProtocolOptions(**{flag: f"--{flag.replace('_', '-')}" in self.arguments for flag in flags})
+        return ProtocolOptions(
+            **{flag: True for flag in flags if f"--{flag.replace('_', '-')}" in self.arguments}
+        )
 
     def exchange(self, message):
         """Answer every recorded message whose events have all been heard, however they are grouped."""
@@ -55,10 +64,12 @@ class Recording:
         for ours, theirs in zip(self.heard, expected, strict=True):
             if theirs["type"] == "SIMULATION_BEGINS":
                 ours["data"]["workloads"] = theirs["data"]["workloads"]  # paths
+                del ours["data"]["config"]["carbonplug"]
                 if not self.options.enable_dynamic_jobs:  # see ProtocolOptions
                     ours["data"]["config"]["dynamic-jobs-acknowledged"] = False
             assert ours["type"] == theirs["type"], (ours, theirs)
-            assert ours["timestamp"] == pytest.approx(theirs["timestamp"], abs=SECONDS, rel=0)
+            late = self.latency if ours["type"] == "JOB_COMPLETED" else 0.0
+            assert ours["timestamp"] + late == pytest.approx(theirs["timestamp"], abs=SECONDS, rel=0)
             assert ours["data"] == _approximately(theirs["data"])
 
     def check_outputs(self, prefix, energy=ENERGY):

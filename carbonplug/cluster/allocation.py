@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from carbonplug.model.hostset import HostSet
-from carbonplug.model.workload import Job
+from carbonplug.model.platform import Resources
+from carbonplug.model.workload import Job, Placement
 
 if TYPE_CHECKING:
     from carbonplug.cluster.cluster import Cluster
@@ -18,6 +19,38 @@ def objection(
     """Why the job cannot have these hosts to itself now, if it cannot."""
     if not cluster.pool.idle.covers(hosts):
         return _why_not_idle(cluster, (hosts - cluster.pool.idle).bounds[0])
+    return _misfit(cluster, job, hosts, mapping, any_size)
+
+
+def start_sharing(cluster: Cluster, job: Job, hosts: HostSet, mapping: Sequence[int], any_size: bool) -> None:
+    """Start a job as Batsim does with compute sharing: on whole hosts, whatever else runs there."""
+    pool = cluster.pool
+    barred = (hosts - cluster.modes.everything) | (hosts & pool.unavailable) | (hosts & pool.down)
+    _check_start(
+        cluster,
+        job,
+        _why_not_idle(cluster, barred.bounds[0])
+        if barred.size
+        else _misfit(cluster, job, hosts, mapping, any_size),
+    )
+    overbooked = tuple((host, Resources(cluster.platform[host].type.cores, 0, 0, 0)) for host in hosts)
+    cluster.launch(job, Placement(hosts, HostSet.of(), overbooked, tuple(mapping)))
+
+
+def start_on_storage(cluster: Cluster, job: Job) -> None:
+    """Start a job that only moves data between storage hosts, and holds no compute host."""
+    _check_start(cluster, job, None)
+    cluster.launch(job, Placement(HostSet.of(), HostSet.of()))
+
+
+def _check_start(cluster: Cluster, job: Job, reason: str | None) -> None:
+    if job not in cluster.waiting:
+        reason = f"it is not waiting, but {job.state}"
+    if reason:
+        raise cluster.refusal(f"job {job.name} cannot start: {reason}")
+
+
+def _misfit(cluster: Cluster, job: Job, hosts: HostSet, mapping: Sequence[int], any_size: bool) -> str | None:
     demand = cluster.pool.demands[job.request]
     if not hosts.size:
         return "it was given no hosts"

@@ -1,11 +1,12 @@
 """The embedded executor. It is exact wherever jobs do not communicate."""
 
 import math
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, Protocol
 
 from msgspec import Struct
 
+from carbonplug.accounting.ledger import Use
 from carbonplug.cluster.agenda import Appointment
 from carbonplug.cluster.executor import Executor
 from carbonplug.engine.overcount import Overcount
@@ -17,7 +18,7 @@ from carbonplug.model.profiles import Composed, Profile, UsageTrace
 from carbonplug.model.workload import Job
 
 
-class _Run(Struct, gc=False):
+class Running(Struct, gc=False):
     """A running job. Its load is steady from `since` for `seconds`, unless its hosts change speed."""
 
     job: Job
@@ -34,15 +35,27 @@ class _Run(Struct, gc=False):
     step_progress: dict[str, Any] | None = None
 
 
+class Books(Protocol):
+    """The ledger, or what stands before it."""
+
+    def load(self, job: int, now: float, uses: Sequence[Use]) -> None: ...
+
+    def unload(self, job: int, now: float) -> None: ...
+
+
 class EmbeddedExecutor(Executor):
     def __init__(self, overcount: Overcount) -> None:
         super().__init__()
         self._overcount = overcount
-        self._runs: dict[Job, _Run] = {}
+        self._runs: dict[Job, Running] = {}
+
+    def attach(self) -> None:
+        """Call once the cluster is set."""
+        self._ledger: Books = self.cluster.ledger
 
     def start(self, job: Job) -> None:
         deadline = self.cluster.now + job.walltime if job.walltime and job.killed_at_walltime else math.inf
-        run = self._runs[job] = _Run(job, self.profiles[job.index], deadline)
+        run = self._runs[job] = Running(job, self.profiles[job.index], deadline)
         if type(run.step) is Composed:
             run.progress = {}
             run.later_steps = steps(run.step, run.progress)
@@ -52,7 +65,7 @@ class EmbeddedExecutor(Executor):
     def kill(self, job: Job) -> dict[str, Any]:
         run = self._runs.pop(job)
         self._interrupt(run)
-        self.cluster.ledger.unload(job.index, self.cluster.now)
+        self._ledger.unload(job.index, self.cluster.now)
         own: dict[str, Any] = (
             {"profile_name": run.step.name} if run.step_progress is None else run.step_progress
         )
@@ -65,8 +78,11 @@ class EmbeddedExecutor(Executor):
                 self._interrupt(run)
                 self._hold(run)
 
-    def _hold(self, run: _Run, follows: bool = False) -> None:
-        """Load the job's hosts for what is left of its step, as fast as they are now."""
+    def _hold(self, run: Running, follows: Profile | None = None) -> None:
+        """Load the job's hosts for what is left of its step, as fast as they are now.
+
+        `follows` is the step that the job has just ended, if any.
+        """
         cluster, job, step = self.cluster, run.job, run.step
         if type(step) is UsageTrace:
             run.replay = run.replay or Replay(step, job, cluster.modes.current)
@@ -74,16 +90,16 @@ class EmbeddedExecutor(Executor):
         else:
             seconds, uses = pace(step, job, cluster.modes.current, cluster.platform.fastest_speed)
         if follows:
-            self._overcount.next_step(cluster, job, uses)
+            self._overcount.next_step(cluster, job, follows, uses)
         run.since = now = cluster.now
         run.seconds = seconds = seconds * run.left
-        cluster.ledger.load(job.index, now, uses)
+        self._ledger.load(job.index, now, uses)
         if now + seconds < run.deadline:
             run.appointment = cluster.agenda.at(now + seconds, self._go_on, run)
         else:  # as in Batsim, a job that needs exactly its walltime does not make it
             run.appointment = cluster.agenda.at(run.deadline, self._end, run)
 
-    def _interrupt(self, run: _Run) -> None:
+    def _interrupt(self, run: Running) -> None:
         assert run.appointment is not None
         self.cluster.agenda.cancel(run.appointment)
         run.appointment = None
@@ -93,19 +109,20 @@ class EmbeddedExecutor(Executor):
         elif elapsed:
             run.left *= 1 - elapsed / run.seconds
 
-    def _go_on(self, run: _Run) -> None:
+    def _go_on(self, run: Running) -> None:
+        ended = run.step
         if run.replay and run.replay.advance(run.seconds):
-            self._hold(run, follows=True)
+            self._hold(run, ended)
         elif run.later_steps and not run.step.return_code and (following := next(run.later_steps, None)):
             run.step, run.step_progress = following
             run.left, run.replay = 1.0, None
-            self._hold(run, follows=True)
+            self._hold(run, ended)
         else:
             self._end(run, run.step.return_code)
 
-    def _end(self, run: _Run, return_code: int = -1) -> None:
+    def _end(self, run: Running, return_code: int = -1) -> None:
         cluster, job = self.cluster, run.job
         del self._runs[job]
         run.appointment = None  # it refers back to the run
-        cluster.ledger.unload(job.index, cluster.now)
+        self._ledger.unload(job.index, cluster.now)
         cluster.finish(job, return_code)

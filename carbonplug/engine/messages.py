@@ -1,7 +1,8 @@
 """The parts of Batsim 4's messages that describe a run's inputs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import msgspec
@@ -26,10 +27,20 @@ class ProtocolOptions:
     """Without `enable_dynamic_jobs`, jobs that a scheduler registers are always acknowledged."""
     forward_profiles_on_submission: bool = False
     forward_unknown_events: bool = False
+    enable_compute_sharing: bool = False
+    disable_storage_sharing: bool = False
+    enable_profile_reuse: bool = False
+    """Profiles can always be reused here."""
+    sched_cfg: str = ""
 
     @property
     def acknowledges(self) -> bool:
         return self.acknowledge_dynamic_jobs or not self.enable_dynamic_jobs
+
+    def arguments(self) -> list[str]:
+        """As Batsim's command line takes them."""
+        flags = [f"--{name.replace('_', '-')}" for name, value in asdict(self).items() if value is True]
+        return [*flags, f"--sched-cfg={self.sched_cfg}"] if self.sched_cfg else flags
 
 
 def simulation_begins(cluster: Cluster, workloads: Sequence[Workload], options: ProtocolOptions) -> Message:
@@ -49,8 +60,8 @@ def simulation_begins(cluster: Cluster, workloads: Sequence[Workload], options: 
         "nb_resources": len(platform) + len(platform.storage),
         "nb_compute_resources": len(platform),
         "nb_storage_resources": len(platform.storage),
-        "allow_compute_sharing": False,
-        "allow_storage_sharing": True,
+        "allow_compute_sharing": options.enable_compute_sharing,
+        "allow_storage_sharing": not options.disable_storage_sharing,
         "config": {
             "redis-enabled": False,
             "redis-hostname": "127.0.0.1",
@@ -59,9 +70,10 @@ def simulation_begins(cluster: Cluster, workloads: Sequence[Workload], options: 
             "profiles-forwarded-on-submission": options.forward_profiles_on_submission,
             "dynamic-jobs-enabled": options.enable_dynamic_jobs,
             "dynamic-jobs-acknowledged": options.acknowledges,
-            "profile-reuse-enabled": False,
-            "sched-config": "",
+            "profile-reuse-enabled": options.enable_profile_reuse,
+            "sched-config": options.sched_cfg,
             "forward-unknown-events": options.forward_unknown_events,
+            "carbonplug": _beyond_batsim(cluster),
         },
         "compute_resources": [resource(number, platform[number]) for number in range(len(platform))],
         "storage_resources": [resource(*numbered) for numbered in enumerate(platform.storage, len(platform))],
@@ -69,6 +81,23 @@ def simulation_begins(cluster: Cluster, workloads: Sequence[Workload], options: 
         # A copy, because schedulers in our own process change what they are sent.
         "profiles": {each.name: msgspec.to_builtins(each.descriptions) for each in workloads},
     }
+
+
+def _beyond_batsim(cluster: Cluster) -> Message:
+    """What Batsim does not tell of its hosts."""
+    platform = cluster.platform
+    kinds = [
+        {
+            "resources": str(hosts),
+            "speeds": list(kind.speeds),
+            "cores": kind.cores,
+            "pstate": kind.pstate,
+            "zones": list(kind.zones),
+        }
+        for kind, hosts in platform.members.items()
+    ]
+    folder = Path(platform.source.path).resolve().parent if platform.source else Path.cwd()
+    return {"hosts": kinds, "platform_folder": str(folder)}
 
 
 def job_submitted(cluster: Cluster, job: Job, profile: Profile) -> Message:

@@ -6,12 +6,15 @@ from time import perf_counter
 from typing import Any
 
 from carbonplug.cluster.policy import Policy
+from carbonplug.engine.exactness import check_executors
+from carbonplug.engine.execution import Execution
 from carbonplug.engine.messages import Message, ProtocolOptions, job_submitted, simulation_begins
 from carbonplug.engine.simulation import Simulation
 from carbonplug.formats.workloads import parse_job, parse_profile
 from carbonplug.model.hostset import HostSet
-from carbonplug.model.profiles import Composed, Homogeneous, Profile
+from carbonplug.model.profiles import Profile
 from carbonplug.model.workload import ExternalEvent, Job
+from carbonplug.scheduling.queries import answer
 
 _ROUNDING_SECONDS = 1e-5
 """Schedulers may round the times that they echo."""
@@ -27,7 +30,11 @@ class BatsimProtocol(Policy):
     simulation: Simulation
 
     def __init__(self, exchange: Callable[[Message], Message], options: ProtocolOptions) -> None:
-        self._exchange, self._options = exchange, options
+        self.exchange, self.options = exchange, options
+        self.unanswerable: dict[str, str] = {}
+        """Queries that this run cannot answer, each with the flag that it lacks."""
+        self.announced: Message = {}
+        """More for the "carbonplug" part of the first message."""
         self._outbox: list[Message] = []
         self._thinking = False
         self._calls_to_come = 0
@@ -35,6 +42,7 @@ class BatsimProtocol(Policy):
         self._announced_last_job = False
         self._jobs: dict[str, Job] = {}
         self._killed: set[Job] = set()
+        self._storage_held: dict[Job, HostSet] = {}
         self._profiles: defaultdict[str, dict[str, Profile]] = defaultdict(dict)
         self._descriptions: defaultdict[str, dict[str, Any]] = defaultdict(dict)
         self._handlers: dict[str, Callable[[Message], None]] = {
@@ -58,23 +66,28 @@ class BatsimProtocol(Policy):
             self._profiles[workload.name].update(workload.named_profiles)
             self._descriptions[workload.name].update(workload.descriptions)
         self._events_to_come = len(self.simulation.events)
-        self._post("SIMULATION_BEGINS", simulation_begins(self.cluster, workloads, self._options))
+        opening = simulation_begins(self.cluster, workloads, self.options)
+        opening["config"]["carbonplug"].update(self.announced)
+        self._post("SIMULATION_BEGINS", opening)
         self._consult()
 
     def submitted(self, job: Job) -> None:
         is_static = job.name not in self._jobs
         self._jobs[job.name] = job
-        if is_static or self._options.acknowledges:
+        if is_static or self.options.acknowledges:
             profile = self.simulation.profiles[job.index]
             data = job_submitted(self.cluster, job, profile)
-            if self._options.forward_profiles_on_submission and "profile" not in data:
+            if self.options.forward_profiles_on_submission and "profile" not in data:
                 data["profile"] = self._descriptions[job.workload][profile.name]
             self._post("JOB_SUBMITTED", data)
 
     def finished(self, job: Job) -> None:
         assert job.placement is not None
+        hosts = job.placement.hosts
+        if job in self._storage_held:
+            hosts |= self._storage_held.pop(job)
         outcome = {"job_state": str(job.state), "return_code": job.return_code}
-        self._post("JOB_COMPLETED", {"job_id": job.name, **outcome, "alloc": str(job.placement.hosts)})
+        self._post("JOB_COMPLETED", {"job_id": job.name, **outcome, "alloc": str(hosts)})
 
     def switched(self, hosts: HostSet, pstate: int) -> None:
         self._post("RESOURCE_STATE_CHANGED", {"resources": str(hosts), "state": str(pstate)})
@@ -82,7 +95,7 @@ class BatsimProtocol(Policy):
     def happened(self, event: ExternalEvent) -> None:
         if event.hosts is not None:
             self._post("NOTIFY", {"type": f"event_{event.type}", "resources": str(event.hosts)})
-        elif self._options.forward_unknown_events:
+        elif self.options.forward_unknown_events:
             self._post("NOTIFY", dict(event.description))
         self._events_to_come -= 1
         if not self._events_to_come:
@@ -114,7 +127,7 @@ class BatsimProtocol(Policy):
     def _send(self) -> Message:
         events, self._outbox = self._outbox, []
         began = perf_counter()
-        reply = self._exchange({"now": self.cluster.now, "events": events})
+        reply = self.exchange({"now": self.cluster.now, "events": events})
         self.simulation.scheduling_seconds += perf_counter() - began
         return reply
 
@@ -145,7 +158,7 @@ class BatsimProtocol(Policy):
             raise self.cluster.refusal(f'the scheduler sent "{kind}". Supported: {", ".join(self._handlers)}')
         try:
             self._handlers[kind](event["data"])
-        except (KeyError, TypeError, ValueError) as error:
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise self.cluster.refusal(
                 f"the scheduler's {kind} {event.get('data')} is invalid: {error}"
             ) from None
@@ -161,10 +174,12 @@ class BatsimProtocol(Policy):
             raise self.cluster.refusal(
                 f"job {job.name} was given an additional_io_job, which only Batsim runs"
             )
-        positions = {int(executor): int(position) for executor, position in data.get("mapping", {}).items()}
-        mapping = [positions[executor] for executor in range(len(positions))]
-        any_size = _divides_its_work(self.simulation.profiles[job.index])
-        self.cluster.start(job, HostSet.parse(data["alloc"]), mapping, any_size)
+        storage = Execution.parse(data).start(job, self.simulation, self.options.enable_compute_sharing)
+        if storage.size:
+            users = [other.name for other, held in self._storage_held.items() if (held & storage).size]
+            if users and self.options.disable_storage_sharing:
+                raise ValueError(f"storage sharing is disabled, and job {users[0]} is using that storage")
+            self._storage_held[job] = storage
 
     def _kill(self, data: Message) -> None:
         jobs = [job for job in dict.fromkeys(map(self._job, data["job_ids"])) if job not in self._killed]
@@ -188,10 +203,10 @@ class BatsimProtocol(Policy):
         self.cluster.set_pstate(HostSet.parse(data["resources"]), int(data["state"]))
 
     def _answer(self, data: Message) -> None:
-        meters = {"consumed_energy": self.cluster.energy_joules, "carbon_emission": self.cluster.carbon_grams}
-        if unknown := data["requests"].keys() - meters.keys():
-            raise ValueError(f"it may ask for {' or '.join(meters)}, not for {', '.join(unknown)}")
-        self._post("ANSWER", {request: meters[request]() for request in data["requests"]})
+        requests = dict(data["requests"])
+        if barred := [request for request in requests if request in self.unanswerable]:
+            raise ValueError(f"{barred[0]} is known only with {self.unanswerable[barred[0]]}")
+        self._post("ANSWER", {name: answer(self.cluster, name, terms) for name, terms in requests.items()})
 
     def _register_profile(self, data: Message) -> None:
         workload, name, description = data["workload_name"], data["profile_name"], data["profile"]
@@ -206,6 +221,7 @@ class BatsimProtocol(Policy):
         profile = self._profiles[workload].get(data["job"]["profile"])
         if profile is None or job.name in self._jobs:
             raise ValueError("another job has that id" if profile else "its profile is not registered")
+        check_executors(job, profile)
         self._jobs[job.name] = job
         self.simulation.register(job, profile)
 
@@ -214,10 +230,3 @@ class BatsimProtocol(Policy):
 
     def _take_notice(self, data: Message) -> None:
         self._registering = {"registration_finished": False, "continue_registration": True}[data["type"]]
-
-
-def _divides_its_work(profile: Profile) -> bool:
-    """Batsim lets such a job run on any number of hosts."""
-    if isinstance(profile, Composed):
-        return all(map(_divides_its_work, profile.steps))
-    return isinstance(profile, Homogeneous) and profile.total

@@ -9,9 +9,11 @@ from msgspec.structs import replace
 
 from carbonplug.cluster.cluster import Cluster, Forecaster
 from carbonplug.cluster.policy import Policy
-from carbonplug.engine.embedded import EmbeddedExecutor
-from carbonplug.engine.exactness import check_platform, check_profile
-from carbonplug.engine.overcount import Overcount
+from carbonplug.engine.exactness import check_runnable, need_for_simgrid
+from carbonplug.engine.failure import on_failure
+from carbonplug.engine.options import EngineOptions
+from carbonplug.engine.overcount import Overcount, SampledLedger
+from carbonplug.engine.simgrid.executor import SimgridExecutor
 from carbonplug.errors import SchedulingError
 from carbonplug.model.intensity import Grids
 from carbonplug.model.platform import Platform
@@ -23,6 +25,12 @@ MAX_IDLE_WAKEUPS = 200_000
 MAX_IDLE_SECONDS = 366 * DAY
 """A scheduler that wakes this often, or for this long, with no job running or to come, is stuck."""
 _REPORT_EVERY = 2048
+_COARSE_SECONDS = 1e-4
+
+
+def storage_watts(platform: Platform) -> float:
+    """Storage hosts never compute, so their draw does not depend on the schedule."""
+    return sum(host.type.wattages[host.type.pstate].idle for host in platform.storage if host.type.wattages)
 
 
 class Simulation:
@@ -37,18 +45,22 @@ class Simulation:
         forecaster: Forecaster,
         events: Sequence[ExternalEvent] = (),
         seed: int = 0,
-        batsim_overcount: bool = False,
+        options: EngineOptions | None = None,
         signal: Grids | None = None,
+        make_executor: Callable[[Overcount, EngineOptions], SimgridExecutor] = SimgridExecutor,
     ) -> None:
-        check_platform(platform)
-        for workload in workloads:
-            for profile in {id(profile): profile for profile in workload.profiles}.values():
-                check_profile(profile, workload.sources[0].path if workload.sources else workload.name)
+        options = options or EngineOptions()
+        need = need_for_simgrid(platform, workloads, options)
         self.platform, self.workloads, self.grids, self.events = platform, workloads, grids, events
-        self._overcount = Overcount(batsim_overcount)
-        executor = EmbeddedExecutor(self._overcount)
+        self._overcount = Overcount(options.batsim_overcount)
+        self.executor = executor = make_executor(self._overcount, options)
         self.profiles = executor.profiles
         self.cluster = Cluster(platform, grids, policy, executor, forecaster, seed, signal)
+        if options.batsim_overcount:
+            self.cluster.ledger = SampledLedger(self.cluster.modes, grids)
+        executor.attach()
+        if need:
+            executor.connect(need)
         self.wall_seconds = 0.0
         self.scheduling_seconds = 0.0
         """The real time spent in a scheduler that speaks Batsim's protocol."""
@@ -73,25 +85,47 @@ class Simulation:
         return max([job.finish_time or 0.0 for job in self.cluster.jobs], default=0.0)
 
     def notes(self) -> list[str]:
-        return self.cluster.policy.notes() + self._overcount.notes()
+        notes = self.cluster.policy.notes() + self._overcount.notes()
+        if watts := storage_watts(self.platform):
+            notes.append(
+                f"Storage hosts draw a steady {watts:,g} W, which Batsim counts and these totals do not."
+            )
+        if (grain := math.ulp(self.cluster.now)) > _COARSE_SECONDS:
+            notes.append(
+                f"The run reaches {self.cluster.now:.3g} s, where times are multiples of {grain:.3g} s. "
+                "The durations and the energy of late jobs are rounded accordingly."
+            )
+        return notes
 
     def begin(self) -> None:
-        self.cluster.policy.attach(self.cluster)
+        with on_failure(self.executor.close):
+            self.cluster.policy.attach(self.cluster)
         self.cluster.wake_at(0.0)
+
+    def end(self) -> None:
+        self.executor.close()
+        self.cluster.policy.end()
 
     def register(self, job: Job, profile: Profile) -> None:
         """Submit a job that is in no workload file."""
-        check_profile(profile, f"job {job.name}")
+        check_runnable(profile, f"job {job.name}")
         self.profiles.append(profile)
         self.cluster.submit(job)
 
     def run(self, until: float | None = None, report: Callable[[int], None] | None = None) -> None:
         """Go on until every job has ended, or exactly to `until`. `report` hears how many jobs have ended."""
+        with on_failure(self.executor.close):
+            self._run(until, report)
+
+    def _run(self, until: float | None, report: Callable[[int], None] | None) -> None:
         cluster, times = self.cluster, self._times_to_come
         policy, next_time, advance = cluster.policy, cluster.agenda.next_time, cluster.agenda.advance
         limit = math.inf if until is None else until
         began, steps, idle_wakeups = perf_counter(), 0, 0
+        in_simgrid = self.executor.tasks
         while True:
+            if in_simgrid:
+                self.executor.run_until(min(next_time(), times[-1], limit))
             due = next_time()
             now = due if due < times[-1] else times[-1]
             if cluster.running or self._jobs_to_come:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, ClassVar
 
 from batsim.batsim import BatsimScheduler
@@ -15,23 +14,24 @@ from carbonplug.cluster.policy import Policy
 from carbonplug.cluster.switchboard import Leg, Switch
 from carbonplug.errors import InputError
 from carbonplug.formats.grids import load_grids
-from carbonplug.formats.host_type import host_type
 from carbonplug.formats.platform import read_platform
 from carbonplug.formats.workloads import parse_job
 from carbonplug.model.hostset import HostSet
 from carbonplug.model.intensity import Grids, Intensity
 from carbonplug.model.modes import OFF
-from carbonplug.model.platform import HostType, Platform
+from carbonplug.model.platform import Platform
 from carbonplug.model.workload import ExternalEvent, Job
+from carbonplug.scheduling.announced import announced_platform
 from carbonplug.scheduling.catalogue import make_scheduler
 from carbonplug.scheduling.forecast import make_forecaster
 
 _ROUNDING_SECONDS = 1e-5
 """Batsim rounds the times in its messages."""
 _RUN_OPTIONS = ("platform", "intensity", "start", "timezone", "repeat_intensity", "forecast", "seed")
+_BLIND_TO_SPEEDS = ("fcfs", "easy", "green-window", "traffic-light")
 
 
-class _RemoteExecutor(Executor):
+class RemoteExecutor(Executor):
     """Asks Batsim to do what the cluster has decided."""
 
     def __init__(self, batsim: Any) -> None:
@@ -86,20 +86,26 @@ class PolicyScheduler(BatsimScheduler):  # type: ignore[misc]
     """Set `wrapped_policy` in a subclass, to a scheduler name or a `Policy` class.
 
     Its options are the policy's own, and `platform`, `intensity`, `start`, `timezone`, `repeat_intensity`,
-    `forecast` and `seed` as for a run.
+    `forecast` and `seed` as for a run. Under `carbonplug batsim` they default to those of the simulation.
     """
 
     wrapped_policy: ClassVar[str | type[Policy]]
+    needs_platform: ClassVar[bool] = True
+    """Whether the policy reads speeds, cores or pstates, which Batsim does not tell."""
 
     def onSimulationBegins(self) -> None:
-        run = {name: self.options.get(name) for name in _RUN_OPTIONS}
+        self._executor = RemoteExecutor(self.bs)
+        self._jobs: dict[str, Job] = {}
+        self._alarms: set[float] = set()
+        self._horizon = 0.0
+        self.cluster = self.make_cluster(self._executor)
+        self.cluster.policy.attach(self.cluster)
+
+    def make_cluster(self, executor: Executor) -> Cluster:
+        told = self.bs.batconf.get("carbonplug", {})
+        run = dict.fromkeys(_RUN_OPTIONS) | told.get("options", {}) | self.options
         own = {name: value for name, value in self.options.items() if name not in _RUN_OPTIONS}
-        resources = self.bs.machines["compute"]
-        platform = read_platform(run["platform"]) if run["platform"] else _announced_platform(resources)
-        if platform.names != [resource["name"] for resource in resources]:
-            raise InputError(
-                f"{run['platform']}: its compute hosts are not Batsim's. Give the same platform."
-            )
+        platform = self._platform(run["platform"], told)
         if run["intensity"] is None and all(kind.intensity is None for kind in platform.types):
             self.logger.warning(
                 'No host has an intensity, so no job is held for it. Give the option "intensity".'
@@ -110,40 +116,62 @@ class PolicyScheduler(BatsimScheduler):  # type: ignore[misc]
             grids = load_grids(
                 platform, [], run["intensity"], **calendar, repeat=bool(run["repeat_intensity"])
             )
-        self._executor = _RemoteExecutor(self.bs)
-        self._jobs: dict[str, Job] = {}
-        self._alarms: set[float] = set()
         policy = make_scheduler(self.wrapped_policy, own).decider
         forecast = make_forecaster(run["forecast"] or "history", platform, grids, run["seed"] or 0)
-        self._cluster = Cluster(platform, grids, policy, self._executor, forecast, run["seed"] or 0)
-        policy.attach(self._cluster)
+        return Cluster(platform, grids, policy, executor, forecast, run["seed"] or 0)
+
+    def _platform(self, path: str | None, told: dict[str, Any]) -> Platform:
+        resources = self.bs.machines["compute"]
+        if path is None:
+            if not told and self.needs_platform and self.wrapped_policy not in _BLIND_TO_SPEEDS:
+                raise InputError(
+                    f"{type(self).__name__} needs the speeds and pstates of the hosts, which Batsim does not "
+                    """tell. Give it the platform file too: -o '{"platform": "platform.xml"}'."""
+                )
+            return announced_platform(resources, told)
+        platform = read_platform(path)
+        if platform.names != [resource["name"] for resource in resources]:
+            raise InputError(f"{path}: its compute hosts are not Batsim's. Give the same platform.")
+        return platform
+
+    def make_job(self, theirs: Any) -> Job:
+        description = {key: value for key, value in theirs.json_dict.items() if key != "logged"}
+        return parse_job(description, theirs.workload, f"workload {theirs.workload}")
+
+    @property
+    def out_of_jobs(self) -> bool:
+        return bool(self.bs.no_more_static_jobs and not (self.cluster.waiting or self.cluster.running))
+
+    def go_on_until(self, time: float) -> None:
+        """Have Batsim go on waking the policy up to that time, although every job has ended."""
+        self._horizon = time
+        self._set_alarm()
 
     def onBeforeEvents(self) -> None:
         if self.bs.running_simulation:
-            self._cluster.now = self.bs.time()
+            self.cluster.now = self.bs.time()
 
     def onJobSubmission(self, job: Any) -> None:
-        description = {key: value for key, value in job.json_dict.items() if key != "logged"}
-        self._jobs[job.id] = parse_job(description, job.workload, f"workload {job.workload}")
-        self._cluster.submit(self._jobs[job.id])
+        self._jobs[job.id] = self.make_job(job)
+        self.cluster.submit(self._jobs[job.id])
 
     def onJobCompletion(self, job: Any) -> None:
-        if (ours := self._jobs.pop(job.id)) in self._cluster.running:
-            self._cluster.finish(ours, job.return_code)
+        if (ours := self._jobs.pop(job.id)) in self.cluster.running:
+            self.cluster.finish(ours, job.return_code)
 
     def onMachinePStateChanged(self, nodeid: tuple[int, int], pstate: str) -> None:
         self._executor.switched(HostSet.span(nodeid[0], nodeid[1] + 1), int(pstate))
 
     def onNotifyEventMachineUnavailable(self, machines: Any) -> None:
-        self._cluster.happen(
+        self.cluster.happen(
             ExternalEvent(self.bs.time(), "machine_unavailable", HostSet.parse(str(machines)))
         )
 
     def onNotifyEventMachineAvailable(self, machines: Any) -> None:
-        self._cluster.happen(ExternalEvent(self.bs.time(), "machine_available", HostSet.parse(str(machines))))
+        self.cluster.happen(ExternalEvent(self.bs.time(), "machine_available", HostSet.parse(str(machines))))
 
     def onNotifyGenericEvent(self, event_data: dict[str, Any]) -> None:
-        self._cluster.happen(ExternalEvent(self.bs.time(), event_data["type"], None, event_data))
+        self.cluster.happen(ExternalEvent(self.bs.time(), event_data["type"], None, event_data))
 
     def onRequestedCall(self) -> None:
         """All that is due is done in `onNoMoreEvents`."""
@@ -152,7 +180,7 @@ class PolicyScheduler(BatsimScheduler):  # type: ignore[misc]
         """The cluster ended them when it asked for the kill."""
 
     def onNoMoreEvents(self) -> None:
-        cluster = self._cluster
+        cluster = self.cluster
         if not self.bs.running_simulation:
             cluster.policy.end()
             return
@@ -162,30 +190,10 @@ class PolicyScheduler(BatsimScheduler):  # type: ignore[misc]
             cluster.policy.decide()
             due = cluster.agenda.next_time()
         self._alarms = {alarm for alarm in self._alarms if alarm > cluster.now + _ROUNDING_SECONDS}
-        more_to_do = cluster.waiting or cluster.running or not self.bs.no_more_static_jobs
-        if more_to_do and due < min(self._alarms, default=math.inf):
+        self._set_alarm()
+
+    def _set_alarm(self) -> None:
+        due = self.cluster.agenda.next_time()
+        if (due <= self._horizon or not self.out_of_jobs) and due < min(self._alarms, default=math.inf):
             self._alarms.add(due)
             self.bs.wake_me_up_at(due)
-
-
-def _announced_platform(resources: list[dict[str, Any]]) -> Platform:
-    """The platform as far as Batsim tells it. Speeds it does not tell, so switches are taken to last 1 s."""
-    alike: dict[tuple[Any, ...], list[str]] = {}
-    for resource in resources:
-        scopes = (tuple(sorted(resource.get(key, {}).items())) for key in ("properties", "zone_properties"))
-        alike.setdefault(tuple(scopes), []).append(resource["name"])
-    hosts: dict[HostType, list[str]] = {}
-    for (own, inherited), names in alike.items():
-        properties = dict(own)
-        speeds = ",".join("1" for _ in properties.get("wattage_per_state", "").split(","))
-        kind = host_type(
-            {"speed": speeds},
-            properties,
-            {"platform": dict(inherited)},
-            folder=Path(),
-            origin="Batsim's platform",
-            follows_profile=False,
-            computes=True,
-        )
-        hosts[kind] = names
-    return Platform(hosts)

@@ -3,11 +3,11 @@
 from typing import Any
 from unittest.mock import patch
 
-import numpy as np
-from batsim.batsim import Batsim, Job
+from batsim.batsim import Batsim, BatsimScheduler, Job
 
 from carbonplug.cluster.cluster import Cluster
 from carbonplug.model.units import DAY, HOUR
+from carbonplug.scheduling.queries import forecast_steps
 
 
 class _Message(dict[str, Any]):
@@ -64,15 +64,48 @@ class CarbonBatsim(Batsim):  # type: ignore[misc]
         self, host: int = 0, horizon: float = DAY, step: float = HOUR
     ) -> list[tuple[float, float]]:
         """The start and the expected mean g/kWh of each step from now. Empty while there is no forecast."""
-        forecast = self._cluster.forecast(host)
-        if forecast is None:
-            return []
-        starts = self._cluster.now + np.arange(0.0, horizon, step)
-        return list(zip(starts.tolist(), forecast.mean(starts, starts + step).tolist(), strict=True))
+        return forecast_steps(self._cluster, host, horizon, step)
 
     def carbon_emission(self, host: int | None = None) -> float:
         """The grams that a host, or the whole platform, has emitted so far."""
         return self._cluster.carbon_grams(None if host is None else [host])
+
+
+class CarbonScheduler(BatsimScheduler):  # type: ignore[misc]
+    """A pybatsim scheduler that can ask `carbonplug batsim -C` about carbon, over the socket."""
+
+    _answers: list[dict[str, Any]] | None = None
+
+    def request_carbon(self, host: int | None = None, horizon: float = DAY, step: float = HOUR) -> None:
+        """`onCarbonAnswer` gets the answer: without a host, host 0's intensity and the total emission."""
+        if self._answers is None:
+            self._answers = []
+            self._receive, self.bs.network.recv = self.bs.network.recv, self._overhear
+        where = {} if host is None else {"host": host}
+        requests = {
+            "carbon_emission": where,
+            "carbon_intensity": where,
+            "carbon_forecast": {**where, "horizon": horizon, "step": step},
+        }
+        query = {"timestamp": self.bs.time(), "type": "QUERY", "data": {"requests": requests}}
+        self.bs._events_to_send.append(query)
+
+    def onCarbonAnswer(self, answer: dict[str, Any]) -> None:
+        """`answer` has `carbon_emission` in g, `carbon_intensity` in g/kWh and `carbon_forecast`."""
+        raise NotImplementedError(f"{type(self).__name__} must define onCarbonAnswer(self, answer)")
+
+    def onBeforeEvents(self) -> None:
+        while self._answers:
+            self.onCarbonAnswer(self._answers.pop(0))
+
+    def _overhear(self, blocking: bool = False) -> Any:
+        """pybatsim drops the answers that it does not know."""
+        message = self._receive(blocking)
+        assert self._answers is not None
+        for event in message["events"] if message else ():
+            if event["type"] == "ANSWER" and "carbon_emission" in event["data"]:
+                self._answers.append(event["data"])
+        return message
 
 
 class Guest:

@@ -5,17 +5,23 @@ import pytest
 
 from carbonplug import simulate
 from carbonplug.engine.protocol import BatsimProtocol
-from tests.replay import Recording, check_jobs
-from tests.support import RECORDINGS
-
-CASES = sorted(case.parent.name for case in RECORDINGS.glob("*/case.json"))
+from tests.replay import CASES, NEED_SIMGRID, Recording, check_jobs, needs_simgrid
 
 
-@pytest.mark.parametrize("case", [case for case in CASES if case not in ("network", "sharing")])
-def test_recorded_answers_give_batsims_messages_and_files(case, tmp_path):
+@pytest.mark.parametrize(
+    ("case", "engine"),
+    [
+        *((case, "embedded") for case in CASES if case not in NEED_SIMGRID),
+        *(pytest.param(case, "simgrid", marks=needs_simgrid) for case in CASES),
+        *(pytest.param(case, "auto", marks=needs_simgrid) for case in NEED_SIMGRID),
+    ],
+)
+def test_recorded_answers_give_batsims_messages_and_files(case, engine, tmp_path):
     recording = Recording(case)
     scheduler = BatsimProtocol(recording.exchange, recording.options)
-    simulate(**recording.inputs, scheduler=scheduler, batsim_overcount=True).save(tmp_path / "out")
+    simulate(**recording.inputs, scheduler=scheduler, engine=engine, batsim_overcount=True).save(
+        tmp_path / "out"
+    )
     recording.check_messages()
     recording.check_outputs(tmp_path / "out")
 

@@ -1,0 +1,1 @@
+"""The real Batsim: driving it, and accounting for what it did."""
