@@ -5,7 +5,10 @@ import click
 
 
 @click.command("platform")
-@click.option("--hosts", type=int, required=True, help="How many compute hosts.")
+@click.option("--hosts", type=int, help="How many like compute hosts.")
+@click.option(
+    "--from", "nodes", metavar="NODES", help="Or the output of scontrol show node or condor_status."
+)
 @click.option("--cores", type=int, help="Cores per host.  [default: 1]")
 @click.option("--speed", help="Flop/s of one core, as in 2.5Gf.")
 @click.option("--memory", help="Memory per host, as in 256GiB.")
@@ -21,13 +24,16 @@ import click
 def command(export: str | None, force: bool, **given: Any) -> None:
     """Write a commented platform to edit, with sleep states."""
     from carbonplug import InputError, platform_xml
-    from carbonplug.formats.files import write_files
+    from carbonplug.formats.files import check_not_input, write_files
+    from carbonplug.formats.intensity import split_choice
 
     text = platform_xml(**{name: value for name, value in given.items() if value is not None})
     if export is None:
         click.echo(text, nl=False)
         return
     path = Path(export)
+    if given["nodes"]:
+        check_not_input(path, split_choice(given["nodes"])[0])
     if path.is_file() and not force and path.read_bytes() != text.encode():
         raise InputError(f"{export}: exists, and may hold your edits. Choose another name, or give --force.")
     write_files({path: [text.encode()]})

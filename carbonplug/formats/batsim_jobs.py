@@ -1,35 +1,20 @@
 """One job as Batsim spells it, in a workload file or in a message."""
 
 from collections.abc import Mapping
-from functools import lru_cache
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
 
 from carbonplug.errors import InputError
-from carbonplug.formats.json_values import Count, Time, invalid
-from carbonplug.model.platform import UNLIMITED
+from carbonplug.formats.batsim_extension import JobExtension, shared_request
+from carbonplug.formats.json_values import Count, invalid
+from carbonplug.model.light import SPELLINGS
 from carbonplug.model.units import LONGEST_SECONDS, parse_duration
-from carbonplug.model.workload import Job, Request
+from carbonplug.model.workload import Job
 
 LATEST_SUBMISSION = 1e18
 """Beyond the limit for other times, because Batsim's own examples submit jobs as late as 1e17 s."""
-
-_Size: TypeAlias = Annotated[int, Meta(ge=0, lt=UNLIMITED)]
-
-
-class LoggedRequest(Struct, frozen=True, omit_defaults=True, gc=False):
-    """What `carbonplug convert` adds to a job, and Batsim ignores: a `Request`, and the time asked for."""
-
-    count: Count
-    cores: Count | None = None
-    memory_bytes: _Size = 0
-    gpus: _Size = 0
-    gpu_memory_bytes: _Size = 0
-    one_per_host: bool = False
-    partition: str = ""
-    walltime: Time | None = None
 
 
 class JobFields(Struct, gc=False):
@@ -38,15 +23,18 @@ class JobFields(Struct, gc=False):
     res: Count
     profile: str
     walltime: Annotated[float, Meta(ge=-1, le=LONGEST_SECONDS)] | None = None
-    logged: LoggedRequest | None = None
-
-
-shared_request = lru_cache(maxsize=1 << 16)(Request)
-"""Makes a `Request`, or returns the equal one that it made before."""
+    carbonplug: JobExtension | None = None
 
 
 def parse_job(description: Mapping[str, Any], workload: str, where: str) -> Job:
     """The job, without its profile, whose name is `description["profile"]`. `where` starts any error."""
+    return parse_extended_job(description, workload, where)[0]
+
+
+def parse_extended_job(
+    description: Mapping[str, Any], workload: str, where: str
+) -> tuple[Job, JobExtension | None]:
+    """The job as Batsim would run it, and what only a workload file can add to that."""
     try:
         fields = msgspec.convert(description, JobFields, strict=False)
     except msgspec.ValidationError as error:
@@ -57,7 +45,9 @@ def parse_job(description: Mapping[str, Any], workload: str, where: str) -> Job:
         job.user, job.project = _label(extra.get("user")), _label(extra.get("project"))
         if extra.get("max_wait") is not None:
             job.max_wait = parse_duration(extra["max_wait"], f'{_subject(description, where)}: "max_wait"')
-    return job
+        if "light" in extra or "flag" in extra:  # any other value belongs to somebody's own scheduler
+            job.light = SPELLINGS.get(str(extra.get("light", extra.get("flag"))).lower())
+    return job, fields.carbonplug
 
 
 def plain_job(fields: JobFields, workload: str, where: str) -> Job:
@@ -67,9 +57,6 @@ def plain_job(fields: JobFields, workload: str, where: str) -> Job:
         name = name.removeprefix(f"{workload}!")
     if not name or "!" in name:
         raise InputError(f'{where}: job "{fields.id}" needs an id that is not empty and has no "!".')
-    if logged := fields.logged:
-        request = shared_request(*msgspec.structs.astuple(logged)[:-1])
-        return Job(name, fields.subtime, request, logged.walltime or None, workload, killed_at_walltime=False)
     if walltime is not None and walltime <= 0:
         if walltime != -1:
             raise InputError(
@@ -95,6 +82,8 @@ def job_description(job: Job, profile_name: str) -> dict[str, Any]:
         description["project"] = job.project
     if job.max_wait is not None:
         description["max_wait"] = job.max_wait
+    if job.light is not None:
+        description["light"] = int(job.light)
     return {**description, **job.extra} if job.extra else description
 
 

@@ -26,17 +26,9 @@ class _Delay(_Fields):
     delay: Time
 
 
-class LoggedRun(Struct, omit_defaults=True, gc=False):
-    """What `carbonplug convert` adds to a profile, and Batsim ignores."""
-
-    seconds: Time
-    busy_cores: Amount | None = None
-
-
 class _Homogeneous(_Fields):
     cpu: Amount
     com: Amount
-    logged: LoggedRun | None = None
 
 
 class _Total(_Homogeneous):
@@ -140,8 +132,6 @@ class ProfileReader:
         common: dict[str, Any] = {"name": name, "return_code": fields.ret}
         match fields:
             case _Homogeneous():
-                if fields.logged:
-                    return profiles.Logged(fields.logged.seconds, fields.logged.busy_cores, **common)
                 return profiles.Homogeneous(fields.cpu, fields.com, isinstance(fields, _Total), **common)
             case _Delay():
                 return profiles.Delay(fields.delay, **common)

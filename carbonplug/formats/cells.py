@@ -6,13 +6,17 @@ import math
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import repeat
+from typing import TypeVar
 
 import numpy as np
 
 from carbonplug.errors import InputError
 from carbonplug.model.units import Floats
 
-BLANKS = frozenset({"", "-", "--", "?", "na", "n/a", "#n/a", "nd", "none", "null"})
+T = TypeVar("T")
+
+BLANKS = frozenset({"", "-", "--", "?", "na", "n/a", "#n/a", "nd", "none", "null", "undefined", "unknown"})
 """The ways in which exports say that there is no value, in lower case."""
 
 _GROUPING = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
@@ -31,6 +35,14 @@ def decimal_mark(texts: Iterable[str]) -> str | None:
         if len(marks) == 1:
             return marks[0]
     return None
+
+
+def _plain_numbers(texts: Sequence[str]) -> Floats | None:
+    try:
+        numbers = np.fromiter(map(float, texts), float, len(texts))
+    except ValueError:
+        return None
+    return numbers if np.isfinite(numbers).all() else None
 
 
 @dataclass(frozen=True)
@@ -57,16 +69,27 @@ class Cells:
     def text(self) -> list[str]:
         return list(map(str.strip, self.raw))
 
+    def parsed(self, parse: Callable[[str], T], problem: str) -> list[T]:
+        """Each distinct cell is parsed once. A ValueError is reported as `problem`."""
+        values = {}
+        for text in dict.fromkeys(self.raw):
+            try:
+                values[text] = parse(text.strip())
+            except ValueError:
+                raise self.error(self.raw.index(text), problem) from None
+        return list(map(values.__getitem__, self.raw))
+
     def numbers(self, *, blanks: bool = False) -> Floats:
         """Finite numbers. With `blanks`, a cell that holds no value gives NaN."""
         if self.mark != ",":
-            try:
-                numbers = np.fromiter(map(float, self.raw), float, len(self.raw))
-            except ValueError:
-                pass
-            else:
-                if np.isfinite(numbers).all():
-                    return numbers
+            if (numbers := _plain_numbers(self.raw)) is not None:
+                return numbers
+            filled = (
+                [text for text in set(self.raw) if text.strip().lower() not in BLANKS] if blanks else None
+            )
+            if filled is not None and (numbers := _plain_numbers(filled)) is not None:
+                known = dict(zip(filled, numbers.tolist(), strict=True))
+                return np.fromiter(map(known.get, self.raw, repeat(math.nan)), float, len(self.raw))
         mark = decimal_mark(self.raw) or self.mark
         return np.array([self._number(row, mark, blanks) for row in range(len(self.raw))], float)
 

@@ -1,6 +1,6 @@
 """A job log as a Batsim workload.
 
-What Batsim has no field for goes under "logged" keys. Batsim ignores them, and our reader prefers them.
+What Batsim has no field for goes under "carbonplug" keys. Batsim ignores them, and our reader prefers them.
 """
 
 import math
@@ -12,10 +12,9 @@ from typing import Any, NamedTuple
 import msgspec
 
 from carbonplug.errors import InputError
-from carbonplug.formats.batsim_jobs import LoggedRequest, job_description
-from carbonplug.formats.batsim_profiles import LoggedRun
-from carbonplug.formats.batsim_workload import LogFacts
-from carbonplug.model.platform import UNLIMITED, HostType, Platform
+from carbonplug.formats.batsim_extension import KEY, JobExtension, LogFacts
+from carbonplug.formats.batsim_jobs import job_description
+from carbonplug.model.platform import UNLIMITED, Platform
 from carbonplug.model.profiles import Logged
 from carbonplug.model.workload import Job, Request, Workload
 
@@ -56,15 +55,18 @@ def to_batsim(workload: Workload, platform: Platform) -> Converted:
         for earlier, later in pairwise(workload.jobs)
     )
     zone = getattr(workload.start.tzinfo, "key", None) if workload.start else None
-    facts = LogFacts(workload.logged_span_seconds, workload.start, zone, dict(workload.skipped))
+    facts = LogFacts(
+        1, workload.logged_span_seconds, workload.start, zone, dict(workload.skipped), dict(workload.assumed)
+    )
     encode = msgspec.json.encode
-    data = b'{"nb_res": %d,\n"logged": %b,\n"jobs": [\n%b\n],\n"profiles": {\n%b\n}}\n' % (
+    data = b'{"nb_res": %d,\n"carbonplug": %b,\n"jobs": [\n%b\n],\n"profiles": {\n%b\n}}\n' % (
         len(platform),
         encode(facts),
         b",\n".join(map(encode, jobs)),
         b",\n".join(encode(name) + b": " + encode(profile) for name, profile in converter.profiles()),
     )
     losses = [f"Rows left out ({reason}): {count:,}." for reason, count in workload.skipped.items()]
+    losses += [f"Jobs that {what}: {count:,}." for what, count in workload.assumed.items()]
     losses += [text.format(n) for kind, text in _DIFFERENCES.items() if (n := converter.differences[kind])]
     return Converted(data, losses)
 
@@ -77,7 +79,8 @@ class _Converter:
         self._slowdown = platform.fastest_speed / min(
             host_type.speeds[host_type.working_pstate] for host_type in platform.types
         )
-        self._names: dict[Logged, str] = {}
+        self._names: dict[tuple[float, int], str] = {}
+        """The profile for each run time and return code."""
         self._requests: dict[Request, tuple[int, list[str]]] = {}
 
     def job(self, job: Job, run: Logged) -> dict[str, Any]:
@@ -86,8 +89,12 @@ class _Converter:
         hosts, differences = self._requests[job.request]
         for kind in differences:
             self.differences[kind] += 1
-        self.differences["partial"] += run.busy_cores is not None
-        description = job_description(job, self._names.setdefault(run, f"p{len(self._names)}"))
+        self.differences["partial"] += run.busy_cores is not None and run.busy_cores < job.request.count * (
+            job.request.cores or 1
+        )
+        description = job_description(
+            job, self._names.setdefault((run.seconds, run.return_code), f"p{len(self._names)}")
+        )
         description.update(id=job.id, res=hosts)
         enough = run.seconds * self._slowdown + _WALLTIME_MARGIN_SECONDS
         if job.walltime is None:
@@ -95,23 +102,17 @@ class _Converter:
         elif job.walltime < enough:
             self.differences["raised"] += 1
             description["walltime"] = math.ceil(enough)
-        request = {key: value for key, value in msgspec.structs.asdict(job.request).items() if key != "zone"}
-        description["logged"] = LoggedRequest(**request, walltime=job.walltime)
+        description[KEY] = JobExtension.of(job, run)
         return description
 
     def profiles(self) -> Iterable[tuple[str, dict[str, Any]]]:
-        for run, name in self._names.items():
-            profile = {
-                "type": "parallel_homogeneous",
-                "cpu": run.seconds * self.platform.fastest_speed,
-                "com": 0,
-                "logged": LoggedRun(run.seconds, run.busy_cores),
-            }
-            yield name, profile | ({"ret": run.return_code} if run.return_code else {})
+        for (seconds, code), name in self._names.items():
+            profile = {"type": "parallel_homogeneous", "cpu": seconds * self.platform.fastest_speed, "com": 0}
+            yield name, profile | ({"ret": code} if code else {})
 
     def _whole_hosts(self, request: Request) -> tuple[int, list[str]]:
         """How many hosts hold the request whichever Batsim picks, and how Batsim then differs."""
-        units = {host_type: _units_on(host_type, request) for host_type in self._hosts}
+        units = {host_type: request.units_on(host_type) for host_type in self._hosts}
         fits = sum(units[host_type] * count for host_type, count in self._hosts.items()) >= request.count
         hosts = math.ceil(request.count / min(filter(None, units.values()), default=1))
         limits_memory = any(host_type.memory_bytes < UNLIMITED for host_type in units)
@@ -122,12 +123,3 @@ class _Converter:
         }
         hosts = min(hosts, len(self.platform)) if fits else max(hosts, len(self.platform) + 1)
         return hosts, [kind for kind, applies in differences.items() if applies]
-
-
-def _units_on(host: HostType, request: Request) -> int:
-    """How many of the request's units an empty host holds."""
-    if request.partition and request.partition not in host.partitions:
-        return 0
-    needs = (request.cores or host.cores, request.memory_bytes, request.gpus, request.gpu_memory_bytes)
-    units = min(has // need for has, need in zip(host.resources, needs, strict=True) if need)
-    return min(units, 1) if request.one_per_host else units

@@ -2,7 +2,6 @@
 
 import io
 import re
-from collections import Counter
 from datetime import datetime, timedelta
 from datetime import timezone as fixed_offset
 from functools import cache
@@ -12,20 +11,19 @@ from typing import NamedTuple
 import numpy as np
 
 from carbonplug.errors import InputError
-from carbonplug.formats.batsim_jobs import shared_request
 from carbonplug.formats.files import File
+from carbonplug.formats.log_records import KIB, Records, positive, to_workload
 from carbonplug.formats.times import find_zone
-from carbonplug.model.profiles import Logged, Profile
 from carbonplug.model.units import LONGEST_SECONDS, Floats
-from carbonplug.model.workload import Job, Workload
+from carbonplug.model.workload import Workload
 
 FIELDS = 18
 _PARTIAL_STATUSES = (2, 3, 4)
-_CHUNK_ROWS = 20_000
+_FAILED_STATUSES = (0, 4, 5)
 
 
 class _Columns(NamedTuple):
-    """The first 13 fields. Memory is in KiB per processor; CPU time is the mean over the processors."""
+    """The first 14 fields. Memory is in KiB per processor; CPU time is the mean over the processors."""
 
     job_number: Floats
     submit_time: Floats
@@ -40,6 +38,7 @@ class _Columns(NamedTuple):
     status: Floats
     user: Floats
     group: Floats
+    executable: Floats
 
     @property
     def processors(self) -> Floats:
@@ -50,31 +49,30 @@ _USED = len(_Columns._fields)
 
 
 def read_swf(file: File, name: str, timezone: str | None) -> Workload:
-    table, skipped = _runnable(_table(file))
-    if not len(table):
-        reasons = ", ".join(f"{count:,} with {reason}" for reason, count in skipped.items())
-        raise file.error(f"has no job that can run: {reasons}. Check the order of its fields.")
-    log = _Columns(*table.T)
-    first = float(log.submit_time[0])
-    log.submit_time[:] -= first
-    jobs: list[Job] = []
-    profiles: list[Profile] = []
-    shared_profile = cache(Logged)
-    for row in range(0, len(table), _CHUNK_ROWS):
-        part = _Columns(*table[row : row + _CHUNK_ROWS].T)
-        jobs += _jobs(part, name)
-        profiles += map(shared_profile, part.run_time.tolist(), _busy_cores(part))
-    if len(np.unique(log.job_number)) < len(jobs):
-        _tell_apart(jobs)
-    return Workload(
-        jobs,
-        profiles,
-        name,
-        start=_start(file, first, timezone),
-        logged_span_seconds=float(np.max(log.submit_time + np.maximum(log.wait_time, 0) + log.run_time)),
-        skipped=skipped,
-        sources=(file.source,),
+    log = _Columns(*_table(file).T)
+    partial = np.isin(log.status, _PARTIAL_STATUSES)
+    summed_up = partial & np.isin(log.job_number, log.job_number[~partial])
+    processors = np.ceil(log.processors)
+    kibibytes = np.where(log.requested_memory > 0, log.requested_memory, np.maximum(log.used_memory, 0))
+    records = Records(
+        ids=list(map(str, log.job_number.astype(np.int64).tolist())),
+        submit=np.where(log.submit_time >= 0, log.submit_time, np.nan),
+        start=np.where(log.wait_time >= 0, log.submit_time + log.wait_time, np.nan),
+        seconds=log.run_time,
+        count=processors,
+        cores=np.ones(len(processors)),
+        memory_bytes=kibibytes * KIB,
+        walltime=log.requested_time,
+        # Logs write a CPU time of 0 where they measured none.
+        busy_cores=log.processors * positive(log.cpu_time) / positive(log.run_time),
+        peak_memory_bytes=log.used_memory * KIB * processors,
+        return_code=np.isin(log.status, _FAILED_STATUSES).astype(float),
+        user=_labels(log.user),
+        project=_labels(log.group),
+        kind=_labels(log.executable),
+        faults={"part of a job that another row sums up": summed_up},
     )
+    return to_workload(records, file, name, lambda first: _start(file, first, timezone))
 
 
 def _lines(file: File) -> io.TextIOWrapper:
@@ -127,66 +125,8 @@ def _first_fault(file: File) -> InputError:
     return file.error(f"is not an SWF log. Give one job to a line, as {FIELDS} numbers.")
 
 
-def _runnable(table: Floats) -> tuple[Floats, Counter[str]]:
-    """The rows that can run, in order of submission, and the others counted by their first fault."""
-    log = _Columns(*table.T)
-    partial = np.isin(log.status, _PARTIAL_STATUSES)
-    faults = {
-        "part of a job that another row sums up": partial & np.isin(log.job_number, log.job_number[~partial]),
-        "no submit time": log.submit_time < 0,
-        "no run time": log.run_time <= 0,
-        "no processors": log.processors <= 0,
-    }
-    usable = np.ones(len(table), bool)
-    skipped: Counter[str] = Counter()
-    for reason, faulty in faults.items():
-        skipped[reason] = int(np.count_nonzero(usable & faulty))
-        usable &= ~faulty
-    rows = np.flatnonzero(usable)
-    return table[rows[np.argsort(log.submit_time[rows], kind="stable")]], +skipped
-
-
-def _jobs(log: _Columns, workload: str) -> list[Job]:
-    label = cache(lambda number: f"{number:.0f}" if number >= 0 else "")
-    kibibytes = np.where(log.requested_memory > 0, log.requested_memory, np.maximum(log.used_memory, 0))
-    return [
-        Job(
-            str(number),
-            submitted,
-            shared_request(count, 1, memory),
-            asked or None,
-            workload,
-            False,
-            user,
-            group,
-        )
-        for number, submitted, count, memory, asked, user, group in zip(
-            log.job_number.astype(np.int64).tolist(),
-            log.submit_time.tolist(),
-            np.ceil(log.processors).astype(np.int64).tolist(),
-            (kibibytes * 1024).astype(np.int64).tolist(),
-            np.maximum(log.requested_time, 0).tolist(),
-            map(label, log.user.tolist()),
-            map(label, log.group.tolist()),
-            strict=True,
-        )
-    ]
-
-
-def _busy_cores(log: _Columns) -> list[float | None]:
-    """None for all cores. Logs write a CPU time of 0 where they measured none, so that is unknown too."""
-    partly = (log.cpu_time > 0) & (log.cpu_time < log.run_time)
-    cores = log.processors * np.where(partly, log.cpu_time, 0) / log.run_time
-    return [busy or None for busy in cores.tolist()]
-
-
-def _tell_apart(jobs: list[Job]) -> None:
-    """Job numbers recur in logs that were joined, or whose counter wrapped. The second 7 becomes 7.2."""
-    seen: Counter[str] = Counter()
-    for job in jobs:
-        seen[job.id] += 1
-        if seen[job.id] > 1:
-            job.id = f"{job.id}.{seen[job.id]}"
+def _labels(numbers: Floats) -> list[str]:
+    return list(map(cache(lambda number: f"{number:.0f}" if number >= 0 else ""), numbers.tolist()))
 
 
 def _start(file: File, first_submission: float, timezone: str | None) -> datetime | None:

@@ -10,6 +10,7 @@
 import csv
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -94,19 +95,28 @@ class _Start(NamedTuple):
 
 
 def read_table(
-    file: File, columns: Sequence[Column], *, names: Sequence[str] = (), by_shape: bool = False
+    file: File,
+    columns: Sequence[Column],
+    *,
+    names: Sequence[str] = (),
+    by_shape: bool = False,
+    free_text: Column | None = None,
 ) -> Table:
     """The table whose header holds the required `columns`.
 
     `names` is the header of a file that has none. With `by_shape`, a table without those headings starts at
     its first row of numbers or dates, and its header is whatever stands above that row.
+
+    `free_text` is for programs that separate cells by any symbol and quote nothing. It is the column that may
+    hold the separator, and so takes the cells that a row has too many.
     """
     text = file.text
     if "\0" in text:
         raise file.error("is not UTF-8 text. Save it as CSV UTF-8, or unpack it if it is an archive.")
     lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    heads = {separator: list(_head(lines, separator)) for separator in _SEPARATORS}
-    start = _named(heads, names) if names else _by_header(heads, columns)
+    separators = (*_own_separator(lines), *_SEPARATORS) if free_text else _SEPARATORS
+    heads = {separator: list(_head(lines, separator)) for separator in separators}
+    start = _named(file, heads, names) if names else _by_header(heads, columns)
     if start is None and by_shape:
         start = _by_shape(heads)
     if start is None:
@@ -114,7 +124,7 @@ def read_table(
     units = _units(heads[start.separator], start)
     start = start._replace(line=start.line + bool(units))
     body = _without_notes(lines[start.line :], start.separator)
-    table = _regular(file, start, body) or _irregular(file, start, body)
+    table = _regular(file, start, body) or _irregular(file, start, body, free_text)
     if not len(table):
         raise file.error("has no rows below its header. Export it again.")
     return replace(table, units=units)
@@ -152,9 +162,27 @@ def _head(lines: list[str], separator: str) -> Iterator[tuple[int, list[str]]]:
     return ((number, _cells(line, separator)) for number, line in islice(filled, _HEAD_LINES))
 
 
-def _named(heads: _Heads, names: Sequence[str]) -> _Start:
-    separator = max(heads, key=lambda each: sum(len(row) - len(names) in (0, 1) for _, row in heads[each]))
-    return _Start(separator, list(names), 0)
+def _own_separator(lines: list[str]) -> list[str]:
+    """The most frequent unusual symbol, if it stands several times in a line."""
+    head = lines[:_HEAD_LINES]
+    symbols = Counter(re.findall(r"""[^\w \t,;|"'.:=/\\+*%()\[\]-]""", "".join(head)))
+    return [symbol for symbol, count in symbols.most_common(1) if count >= 2 * sum(map(bool, head))]
+
+
+def _named(file: File, heads: _Heads, names: Sequence[str]) -> _Start:
+    """The separator gives most rows a cell for each name. It may also end them."""
+    fitting = {
+        separator: [line for line, row in rows if len(row) >= len(names) and row[len(names) :] in ([], [""])]
+        for separator, rows in heads.items()
+    }
+    separator = max(fitting, key=lambda each: len(fitting[each]))
+    if 2 * len(fitting[separator]) < len(heads[separator]):
+        widths = (Counter(len(row) for _, row in rows).most_common(1)[0][0] for rows in heads.values())
+        raise file.error(
+            f"has rows of {max(widths)} cells, but {len(names)} columns are named. Name each, in order."
+        )
+    ended = all(len(row) > len(names) for line, row in heads[separator] if line in fitting[separator])
+    return _Start(separator, [*names, ""] if ended else list(names), 0)
 
 
 def _found(row: list[str], columns: Sequence[Column]) -> list[Column]:
@@ -244,7 +272,23 @@ def _regular(file: File, start: _Start, body: list[str]) -> Table | None:
     return Table(file, start.header, columns, range(start.line + 1, start.line + 1 + len(body)))
 
 
-def _irregular(file: File, start: _Start, body: list[str]) -> Table:
+def _unquoted(lines: Iterable[str], start: _Start, free_text: Column) -> Iterator[list[str]]:
+    """Rows in which a quote is text, unless a spreadsheet has put a pair around a cell."""
+    separator, width = start.separator, len(start.header)
+    free = next((position for position, name in enumerate(start.header) if free_text.matches(name)), None)
+    for line in lines:
+        row = line[:-1].split(separator)
+        if free is not None and len(row) > width:
+            stop = free + 1 + len(row) - width
+            row[free:stop] = [separator.join(row[free:stop])]
+        if '"' in line:
+            row = [
+                cell[1:-1].replace('""', '"') if re.fullmatch('".*"', cell) else cell for cell in _strip(row)
+            ]
+        yield row
+
+
+def _irregular(file: File, start: _Start, body: list[str], free_text: Column | None) -> Table:
     """The table without its empty rows, comments and repeated headers. Short rows are padded."""
     header, width = start.header, len(start.header)
     rows, lines, read = [], [], 0
@@ -255,12 +299,23 @@ def _irregular(file: File, start: _Start, body: list[str]) -> Table:
             read += 1
             yield "\n" if text.startswith("#") else f"{text}\n"
 
-    line = start.line + 1
+    line, spaced = start.line + 1, len(start.separator) > 1
+    bare = free_text and not spaced and start.separator not in ",;"
     try:
-        for row in _split(counted(), start.separator):
+        for row in (
+            _unquoted(counted(), start, free_text)
+            if free_text and bare
+            else _split(counted(), start.separator)
+        ):
             if row and row[-1].count("\n") > start.line + read - line:
                 raise file.error("a quote opens here and never closes. Close or remove it.", line)
             if not _is_filler("".join(row)) and (row[0].strip() != header[0] or _strip(row) != header):
+                if free_text and spaced and len(row) != width:
+                    raise file.error(
+                        f"has {len(row)} cells for {width} columns, and spaces do not show which is which. "
+                        "Export it with separators: sacct --parsable2, or -af:th in HTCondor.",
+                        line,
+                    )
                 if len(row) > width and any(_strip(row[width:])):
                     raise file.error(
                         f"has {len(row)} cells, but the table has {width} columns. "

@@ -77,19 +77,19 @@ def format_date(moment: datetime) -> str:
 
 
 def parse_times(
-    cells: Cells, zone: tzinfo, *, blanks: bool = False, series: bool = False
+    cells: Cells, zone: tzinfo, *, blanks: bool = False, series: bool = False, late: bool = False
 ) -> tuple[Floats, bool]:
     """Seconds, and whether they are Unix time: true of dates, and of Unix seconds, ms, µs and ns.
 
     `zone` applies to dates that carry none. With `blanks`, a cell that holds no value gives NaN. A time in
-    the hour that repeats in autumn is taken as the first of the two; in a `series`, its second row is the
-    second, and a row in the hour that spring skips gives NaN.
+    the hour that repeats in autumn is taken as the first of the two, unless `late`; in a `series`, its
+    second row is the second, and a row in the hour that spring skips gives NaN.
     """
     texts = cells.text()
     if blanks:
         rows = [row for row, text in enumerate(texts) if text.lower() not in BLANKS]
         seconds = np.full(len(texts), np.nan)
-        seconds[rows], dated = parse_times(cells.take(rows), zone, series=series)
+        seconds[rows], dated = parse_times(cells.take(rows), zone, series=series, late=late)
         return seconds, dated
     if not texts:
         return np.empty(0), False
@@ -101,7 +101,7 @@ def parse_times(
         return _counted(cells)
     wall, offsets = _written(cells, texts)
     local = np.isnan(offsets)
-    offsets[local] = _offsets(wall[local], zone, series)
+    offsets[local] = _offsets(wall[local], zone, series, late)
     return wall - offsets, True
 
 
@@ -197,7 +197,7 @@ def _month_comes_first(cells: Cells, rows: np.ndarray, first: Ints, second: Ints
     return False
 
 
-def _offsets(wall: Floats, zone: tzinfo, series: bool) -> Floats:
+def _offsets(wall: Floats, zone: tzinfo, series: bool, late: bool) -> Floats:
     """The offset from UTC at each wall-clock time. Only days on which it changes are read row by row."""
     if (fixed := zone.utcoffset(None)) is not None:
         return np.full(len(wall), fixed.total_seconds())
@@ -219,6 +219,6 @@ def _offsets(wall: Floats, zone: tzinfo, series: bool) -> Floats:
         if series and first < second:
             offsets[row] = np.nan
         else:
-            offsets[row] = second if series and seen[seconds] % 2 else first
+            offsets[row] = second if (series and seen[seconds] % 2) or (late and first > second) else first
         seen[seconds] += 1
     return offsets

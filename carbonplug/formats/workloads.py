@@ -1,43 +1,82 @@
 """Any workload or job log, told apart by its content."""
 
 import re
-from collections.abc import Callable
-from typing import NamedTuple
+from datetime import UTC, datetime
 
 from carbonplug.errors import InputError
 from carbonplug.formats.batsim_jobs import job_description, parse_job
 from carbonplug.formats.batsim_profiles import parse_profile
 from carbonplug.formats.batsim_workload import read_batsim_workload
-from carbonplug.formats.files import File, PathLike, read_file
+from carbonplug.formats.condor_history import read_history
+from carbonplug.formats.files import File, PathLike
+from carbonplug.formats.log_records import to_workload
+from carbonplug.formats.named_columns import read_with_columns
+from carbonplug.formats.sacct import read_sacct
+from carbonplug.formats.slurm_json import read_slurm_json
 from carbonplug.formats.swf import read_swf
+from carbonplug.formats.times import find_zone
 from carbonplug.model.workload import Workload
 
 __all__ = ["job_description", "parse_job", "parse_profile", "read_workload"]
 
-
-class _Format(NamedTuple):
-    title: str
-    opening: str
-    """A pattern for the start of the file, after any white space."""
-    read: Callable[[File, str, str | None], Workload]
-
-
-# The first that matches reads the file, so a narrower opening goes before a wider one.
+_HEADING = r"(?im)^(?![ \t]*;).*?(?<![a-z]){}(?![a-z])"  # not in an SWF comment
+# Patterns for the opening of a file, after any white space. The first that is found decides.
 _FORMATS = (
-    _Format("a Batsim JSON workload", r"\{", read_batsim_workload),
-    _Format("an SWF log", r";|\d+[ \t]+-?\d", read_swf),
+    ("batsim", r'(?s)\A\{.*"subtime"\s*:'),
+    ("condor", r'(?is)\A\[\s*[{\]]|\A\{.*"(QDate|ClusterId)"\s*:'),
+    ("slurm", r'(?s)\A\{.*"(allocation_nodes|submission|[Ss]lurm)"\s*:'),
+    ("batsim", r"\A\{"),
+    ("condor", _HEADING.format("(q[ _]?date|remote[ _]?wall[ _]?clock[ _]?time)")),
+    ("sacct", _HEADING.format("job[ _]?id([ _]?raw)?")),
+    ("condor_summary", _HEADING.format("OWNER +SUBMITTED")),
+    ("headless", r"\A(?!;)(?=.*[A-Za-z]{3}).*(\d{4}-\d\d-\d\d|\b1\d{9}\b)"),
+    ("swf", r"\A(;|\d+[ \t]+-?\d)"),
 )
 _OPENING_BYTES = 1 << 16
 
 
 def read_workload(path: PathLike, name: str = "w0", *, timezone: str | None = None) -> Workload:
-    """`timezone` is where the cluster stands, in place of the zone that a log names."""
+    """`timezone` is where the cluster stands, in place of the zone that a log names.
+
+    `FILE#JobID,User,...` names the columns of a log that has no header.
+    """
     if not name or "!" in name:
         raise InputError(f'"{name}" cannot name a workload. Give a name that is not empty and has no "!".')
-    file = read_file(path)
-    opening = file._replace(data=file.data[:_OPENING_BYTES]).text.lstrip()
-    for candidate in _FORMATS:
-        if re.match(candidate.opening, opening):
-            return candidate.read(file, name, timezone)
+    file, columns = read_with_columns(path)
+    opening = ",".join(columns) or file._replace(data=file.data[:_OPENING_BYTES]).text.lstrip()
+    opening = opening.replace("\r", "\n")
+    zone = find_zone(timezone) if timezone else UTC
+    match next((kind for kind, pattern in _FORMATS if re.search(pattern, opening)), None):
+        case "batsim":
+            return read_batsim_workload(file, name, timezone)
+        case "swf":
+            return read_swf(file, name, timezone)
+        case "sacct":
+            records = read_sacct(file, zone, columns)
+        case "slurm":
+            records = read_slurm_json(file)
+        case "condor":
+            records = read_history(file, columns)
+        case kind:
+            raise file.error(_why_unreadable(file, kind, opening, columns))
+    return to_workload(records, file, name, lambda first: datetime.fromtimestamp(first, zone))
+
+
+def _why_unreadable(file: File, kind: str | None, opening: str, columns: list[str]) -> str:
+    if columns:
+        return "the columns after # include neither Slurm's JobID nor HTCondor's QDate. Name all, in order."
+    if kind == "headless":
+        return (
+            "has no header with Slurm's JobID or HTCondor's QDate. Export it with one, or name all its "
+            f"columns in order after the file's name, as in "
+            f"'{file.name}#JobID,User,Submit,Start,Elapsed,NCPUS'."
+        )
+    if kind == "condor_summary":
+        return (
+            "is condor_history's summary, which has no years, cores or memory. Export it with -long or -json."
+        )
     problem = f"starts with {opening[:40]!r}, which is not a known workload format" if opening else "is empty"
-    raise file.error(f"{problem}. Give {' or '.join(candidate.title for candidate in _FORMATS)}, in UTF-8.")
+    return (
+        f"{problem}. Give a Batsim JSON workload, an SWF log, or the output of sacct or condor_history, "
+        "in UTF-8. docs/logs.md has the commands."
+    )

@@ -10,7 +10,7 @@ from typing import Any
 from msgspec import Struct
 
 from carbonplug.model.hostset import HostSet
-from carbonplug.model.platform import Resources
+from carbonplug.model.platform import HostType, Resources
 from carbonplug.model.profiles import Profile
 from carbonplug.model.source import Source
 
@@ -28,6 +28,21 @@ class Request(Struct, frozen=True, gc=False, cache_hash=True):
     partition: str = ""
     zone: int | None = None
     """Set by a policy to keep the job to one of `cluster.zones`."""
+
+    def units_in(self, free: Resources) -> int:
+        """How many of the units fit in what one host has free. For whole hosts, `free` is an empty one."""
+        units = min(1 if self.one_per_host or not self.cores else self.count, free[0] // (self.cores or 1))
+        if self.memory_bytes:
+            units = min(units, free[1] // self.memory_bytes)
+        if self.gpus:
+            units = min(units, free[2] // self.gpus)
+        if self.gpu_memory_bytes:
+            units = min(units, free[3] // self.gpu_memory_bytes)
+        return units
+
+    def units_on(self, host: HostType) -> int:
+        """How many of the units an empty host holds."""
+        return self.units_in(host.resources) if not self.partition or self.partition in host.partitions else 0
 
 
 class Placement(Struct, frozen=True, gc=False):
@@ -117,6 +132,8 @@ class Workload:
     """Rows of a log that cannot run, by reason."""
     sources: tuple[Source, ...] = ()
     """The workload file, then any files that it refers to."""
+    assumed: Counter[str] = field(default_factory=Counter)
+    """Jobs of a log that were kept on an assumption, by what it was."""
 
     def __repr__(self) -> str:
         return f"<Workload {self.name} of {len(self.jobs):,} jobs>"

@@ -9,7 +9,9 @@ from hypothesis import strategies as st
 from carbonplug.errors import InputError
 from carbonplug.formats.workloads import job_description, parse_job, parse_profile, read_workload
 from carbonplug.model import profiles
+from carbonplug.model.profiles import Logged
 from carbonplug.model.workload import Request
+from tests.support import ROOT
 
 JOB = {"id": 1, "subtime": 0, "res": 2, "profile": "p"}
 DELAY = {"type": "delay", "delay": 5}
@@ -168,3 +170,39 @@ def test_examples_of_batsim_load(shared):
     assert len(examples) > 30
     for example in examples:
         assert len(read_workload(example).jobs) == len(json.loads(example.read_text())["jobs"])
+
+
+def test_resources_count_only_under_the_carbonplug_key(read):
+    asked = {"cores": 4, "memory": "8GiB", "gpus": 1}
+    theirs, ours = read({"id": 1, **asked}, {"id": 2, "carbonplug": asked}).jobs
+    assert (theirs.request, theirs.extra) == (Request(JOB["res"]), asked)
+    assert ours.request == Request(JOB["res"], 4, 8 * 2**30, 1)
+
+
+def test_real_use_is_hidden_from_schedulers(read):
+    workload = read(
+        {"user": "u1", "carbonplug": {"cores": 4, "used": {"seconds": 9, "cores": 1.5, "memory": "1KiB"}}}
+    )
+    assert workload.profiles == [Logged(9, 1.5, peak_memory_bytes=1024, name="p")]
+    assert "carbonplug" not in job_description(workload.jobs[0], "p")
+
+
+@pytest.mark.parametrize(
+    ("extra", "light"), [({"flag": "Green"}, 2), ({"light": 0}, 0), ({"flag": "-O2"}, None)]
+)
+def test_light(read, extra, light):
+    assert read(extra).jobs[0].light == light
+
+
+@pytest.mark.parametrize("asked", [{"core": 4}, {"memory": 8}, {"memory": "8"}, {"cores": 0}])
+def test_slip_under_the_carbonplug_key_is_refused(read, asked):
+    with pytest.raises(InputError, match=r'job "1".*(core|memory|size)'):
+        read({"carbonplug": asked})
+
+
+def test_the_manuals_example(tmp_path):
+    page = (ROOT / "docs" / "workloads.md").read_text()
+    (tmp_path / "w.json").write_text(page.split("```json")[2].partition("```")[0])
+    workload = read_workload(tmp_path / "w.json")
+    assert (workload.jobs[0].request, workload.jobs[0].light) == (Request(1, 4, 16 * 2**30, 1), 2)
+    assert workload.profiles == [Logged(3600, 1.5, 0.6, 3 * 2**30, name="hour")]

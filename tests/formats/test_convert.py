@@ -9,6 +9,7 @@ from carbonplug.errors import InputError
 from carbonplug.formats.convert import to_batsim
 from carbonplug.formats.workloads import read_workload
 from carbonplug.model.platform import HostType, Platform
+from tests.logs import LOGS
 
 HEADER = "; UnixStartTime: 1000000000\n; TimeZoneString: Europe/Paris\n"
 
@@ -79,8 +80,14 @@ def test_batsim_workload_is_not_converted_again(read):
 def essence(workload):
     return (
         [asdict(job) | {"extra": None} for job in workload.jobs],
-        [(type(run), run.seconds, run.busy_cores) for run in workload.profiles],
-        (workload.start, workload.start.tzinfo, workload.logged_span_seconds, workload.skipped),
+        [asdict(run) | {"name": ""} for run in workload.profiles],
+        (
+            workload.start,
+            workload.start.tzinfo,
+            workload.logged_span_seconds,
+            workload.skipped,
+            workload.assumed,
+        ),
     )
 
 
@@ -100,3 +107,14 @@ rows = st.builds(
 def test_converted_file_reads_back_as_the_log(read, lines, cores):
     log = read(HEADER + row(submit=6) + "".join(lines))
     assert essence(read(to_batsim(log, hosts(4, cores)).data.decode())) == essence(log)
+
+
+@pytest.mark.parametrize("name", ["sacct.txt", "condor_history.txt"])
+def test_all_that_a_site_logs_survives_conversion(read, name):
+    log = read_workload(LOGS / name, timezone="Europe/Berlin")
+    assert essence(read(to_batsim(log, hosts(4, 64)).data.decode())) == essence(log)
+
+
+def test_stored_file_of_version_one_opens():
+    workload = read_workload(LOGS / "converted_v1.json")
+    assert essence(workload) == essence(read_workload(LOGS / "sacct.txt", timezone="Europe/Berlin"))

@@ -36,7 +36,7 @@ def test_unknown_fields(read):
     assert (job.request, job.walltime, job.user) == (Request(3, 1, 1024), None, "")
 
 
-@pytest.mark.parametrize(("cpu", "busy"), [(25, 1), (12.5, 0.5), (100, None), (400, None), (0, None)])
+@pytest.mark.parametrize(("cpu", "busy"), [(25, 1), (12.5, 0.5), (100, 4), (400, 4), (0, None)])
 def test_cpu_time_gives_the_busy_cores_of_four(read, cpu, busy):
     assert read(row(cpu=cpu)).profiles == [Logged(100, busy)]
 
@@ -133,3 +133,11 @@ def test_unusable_log_is_refused(read, lines, message):
 def test_archive_logs_load(shared, name, rows, start):
     workload = read_workload(shared / f"data/clusters/swf/{name}.swf.gz")
     assert (len(workload.jobs) + workload.skipped.total(), str(workload.start)) == (rows, start)
+
+
+def test_logged_wait_memory_executable_and_failure(read):
+    workload = read(
+        row(submit=50), row(number=2, submit=60, wait=7, used_memory=3, status=0, rest="12 -1 7 -1 -1")
+    )
+    assert [(job.logged_start, job.kind) for job in workload.jobs] == [(None, ""), (17, "12")]
+    assert workload.profiles[1] == Logged(100, peak_memory_bytes=4 * 3 * 1024, return_code=1)
