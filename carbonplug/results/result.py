@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
 
 from carbonplug.engine.simulation import Simulation
+from carbonplug.errors import InputError
 from carbonplug.formats.csv_writer import Table, csv_chunks
-from carbonplug.formats.files import PathLike, write_files
+from carbonplug.formats.files import PathLike, check_not_input, write_files
 from carbonplug.results import traces
 from carbonplug.results.outcome import Outcome
 from carbonplug.results.schedule import schedule_table
@@ -22,6 +23,10 @@ from carbonplug.results.text import describe
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.figure import Figure
+
+    from carbonplug.results.report.standings import Standings
+    from carbonplug.results.report.timeline import Timeline
 
 _MISSING = {"carbon_footprint": "NA", "consumed_energy": "NA"}
 
@@ -32,6 +37,7 @@ class Result:
     def __init__(self, simulation: Simulation, end: float, provenance: Provenance) -> None:
         self.outcome = outcome = Outcome(simulation.cluster, end)
         self.summary = summary = summarise(outcome, simulation, provenance)
+        self._inputs = simulation.grids, simulation.workloads
         self.tables: dict[str, Callable[[], Table]] = {
             "carbon_footprint": lambda: traces.carbon_footprint_table(outcome),
             "jobs": lambda: jobs_table(outcome, simulation.profiles),
@@ -70,18 +76,69 @@ class Result:
     def schedule(self) -> pd.DataFrame:
         return self._frame("schedule")
 
+    @cached_property
+    def timeline(self) -> Timeline:
+        """What the figures are drawn from."""
+        from carbonplug.results.report.timeline import Timeline
+
+        return Timeline.of(self.outcome, *self._inputs)
+
+    def plot(
+        self,
+        kind: str = "power",
+        path: PathLike | None = None,
+        *,
+        since: float | str = 0,
+        until: float | str | None = None,
+    ) -> Figure:
+        """A figure of the report: power, day, carbon, gantt, hosts, users or projects.
+
+        `path` saves it as PNG, SVG or PDF. `since` and `until` choose a part of the run, as in "3d".
+        """
+        from carbonplug.results.report.figures import plot
+
+        return plot(self._standings(), kind, path, since, until)
+
+    def report(self, path: PathLike, title: str = "") -> Path:
+        """Write the report: one HTML file that works offline."""
+        from carbonplug.results.report.command import command
+        from carbonplug.results.report.page import report_html
+
+        summary, standings = self.summary, self._standings(title)
+        check_not_input(path, *(each.path for each in summary.inputs))
+        again = command("run", standings.baseline, [summary.scheduler], summary.options, report=path)
+        write_files({Path(path): [report_html(standings, again)]})
+        return Path(path)
+
+    def detached(self, traces: bool = True) -> Result:
+        """The same result without its simulation and `outcome`, so that it can go to another process."""
+        copy = object.__new__(Result)
+        copy.summary, copy.timeline = self.summary, self.timeline
+        copy.tables = {name: partial(dict, make()) for name, make in self.tables.items() if traces}
+        return copy
+
     def save(self, prefix: PathLike) -> list[Path]:
         """Write `PREFIX_jobs.csv` and the other files, all or none. Returns their paths."""
+        files = self.files(prefix)
+        write_files(files)
+        return list(files)
+
+    def files(self, prefix: PathLike) -> dict[Path, Iterable[bytes]]:
+        """What `save` writes."""
         stem = os.fspath(prefix)
         stem += "out" if stem.endswith(("/", os.sep)) else ""
         files = {Path(f"{stem}_{name}.csv"): self._csv(name) for name in self.tables}
         summary = msgspec.json.format(msgspec.json.encode(self.summary, enc_hook=repr))
         files[Path(f"{stem}_summary.json")] = [summary, b"\n"]
-        write_files(files)
-        return list(files)
+        return files
 
     def __repr__(self) -> str:
         return describe(self.summary)
+
+    def _standings(self, title: str = "") -> Standings:
+        from carbonplug.results.report.standings import Entry, Standings
+
+        return Standings([Entry(self.summary.scheduler, self.summary, self.timeline)], title=title)
 
     def _csv(self, name: str) -> Iterable[bytes]:
         """A generator, so that only one table is in memory at a time."""
@@ -90,4 +147,6 @@ class Result:
     def _frame(self, name: str) -> pd.DataFrame:
         import pandas as pd
 
+        if not self.tables:
+            raise InputError(f"the table {name} was not kept. Compare with traces=True.")
         return pd.DataFrame(dict(self.tables[name]()))

@@ -1,0 +1,1 @@
+"""Figures and the HTML report, for one run or for several over one horizon."""

@@ -1,0 +1,132 @@
+"""What `compare` returns."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from carbonplug.formats.csv_writer import csv_chunks
+from carbonplug.formats.files import PathLike, check_not_input, write_files
+from carbonplug.results.report.scoreboard import scoreboard
+from carbonplug.results.report.standings import Entry, Standings
+from carbonplug.results.result import Result
+from carbonplug.study.rows import Row, figures_of, frame_of, table_of
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+FORMAT_VERSION = 1
+"""Of compare.csv."""
+
+
+class Comparison:
+    """Runs over one horizon. The first is the baseline."""
+
+    def __init__(
+        self, results: Mapping[str, Result], bound_grams: float | None, command: str, title: str = ""
+    ) -> None:
+        self.results = dict(results)
+        """By label."""
+        self.bound_grams = bound_grams
+        """The least carbon that any schedule could emit, if it was worked out."""
+        self.command = command
+        """The command line that reproduces the comparison."""
+        entries = [Entry(label, result.summary, result.timeline) for label, result in results.items()]
+        self._standings = Standings(entries, bound_grams, title)
+
+    @property
+    def answer(self) -> str:
+        """The report's opening sentence."""
+        return self._standings.answer()
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """compare.csv."""
+        return frame_of(self._rows())
+
+    def plot(
+        self,
+        kind: str = "power",
+        path: PathLike | None = None,
+        *,
+        since: float | str = 0,
+        until: float | str | None = None,
+    ) -> Figure:
+        """As `Result.plot`, for all the runs, and with one more kind: tradeoff."""
+        from carbonplug.results.report.figures import plot
+
+        return plot(self._standings, kind, path, since, until)
+
+    def report(self, path: PathLike) -> Path:
+        """Write the report alone."""
+        return self._write({Path(path): self._html()})[0]
+
+    def save(self, folder: PathLike, figures: Sequence[str] = ()) -> list[Path]:
+        """Write compare.csv, report.html and the runs' traces if they were kept, all or none.
+
+        `figures` names the formats, of png, svg and pdf, in which each figure is saved too.
+        """
+        from carbonplug.results.report import figures as drawing
+
+        folder, standings = Path(folder), self._standings
+        given = [figures] if isinstance(figures, str) else figures
+        formats = [drawing.checked_format(each, "figures") for each in given]
+        files: dict[Path, Iterable[bytes]] = {
+            folder / "compare.csv": csv_chunks(table_of(self._rows())),
+            folder / "report.html": self._html(),
+        }
+        for kind in drawing.available(standings) if formats else ():
+            chart = drawing.plot(standings, kind, None, 0, None)
+            files |= {folder / "figures" / f"{kind}.{each}": [chart.render(each)] for each in formats}
+        for number, (label, result) in enumerate(self.results.items(), 1):
+            if result.tables:
+                stem = re.sub(r"[^\w+=-]+", "_", label, flags=re.ASCII)[-80:]
+                files |= result.files(folder / "traces" / f"{number}_{stem}")
+        return self._write(files)
+
+    def __repr__(self) -> str:
+        columns = [[each.heading, *each.cells] for each in scoreboard(self._standings) if each.essential]
+        width = max(map(len, ["Scheduler", *self.results]))
+        lines = [
+            label.ljust(width) + "".join(cells[row].rjust(2 + max(map(len, cells))) for cells in columns)
+            for row, label in enumerate(["Scheduler", *self.results])
+        ]
+        notes = [
+            f"{label}: {note}" for label, result in self.results.items() for note in result.summary.notes
+        ]
+        return "\n".join([*lines, "", self.answer, *self._standings.caveats(), *notes])
+
+    def _html(self) -> list[bytes]:
+        from carbonplug.results.report.page import report_html
+
+        return [report_html(self._standings, self.command)]
+
+    def _write(self, files: Mapping[Path, Iterable[bytes]]) -> list[Path]:
+        inputs = {each.path for result in self.results.values() for each in result.summary.inputs}
+        for path in files:
+            check_not_input(path, *inputs)
+        write_files(files)
+        return list(files)
+
+    def _rows(self) -> list[Row]:
+        standings = self._standings
+        return [
+            {
+                "scheduler": entry.label,
+                "carbon_grams": entry.summary.carbon_grams,
+                "carbon_saved_grams": standings.saved_grams(entry),
+                "carbon_saved_share": standings.saved_share(entry),
+                "added_mean_wait_seconds": standings.added_wait(entry),
+                "share_of_possible_saving": standings.share_of_possible(entry),
+                "lower_bound_grams": self.bound_grams,
+                **figures_of(entry.summary),
+                "forecast": str(entry.summary.settings["forecast"]),
+                "start": entry.summary.start,
+                "format_version": FORMAT_VERSION,
+            }
+            for entry in standings.entries
+        ]

@@ -1,0 +1,59 @@
+"""What a sweep does in its worker processes, which stand in the study's folder."""
+
+import sys
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from carbonplug.api import Run, Scenario
+from carbonplug.scheduling.catalogue import make_scheduler
+from carbonplug.study.contenders import Contender
+from carbonplug.study.records import Case, Record, sha256_of
+from carbonplug.study.rows import figures_of
+from carbonplug.study.worker import Steps
+
+
+def options_known(_: object, contender: Contender, offered: dict[str, Any]) -> Steps:
+    with suppress(Exception):  # a scheduler that cannot be made fails in its runs, which say why
+        contender.make(offered, 0)
+    yield list(offered)
+
+
+def perform(_: object, case: Case, horizon: float) -> Steps:
+    """Account for the run up to `horizon`, or to its own end if that is later."""
+    scheduler = make_scheduler(case.scheduler, case.options, case.settings.get("seed", 0))
+    named = [value for value in (*case.options.values(), *case.settings.values()) if isinstance(value, str)]
+    files = _hashes(named)
+    run = Run(_scenario(msgspec.json.encode(case.inputs)), scheduler, **case.settings)
+    end = run.advance()
+    summary = run.finish(max(end, horizon)).summary
+    files |= _hashes(_neighbours(scheduler.file)) | {each.path: each.sha256 for each in summary.inputs}
+    figures: dict[str, Any] = figures_of(summary)
+    yield Record(case=case, files=files, end_seconds=float(end), start=summary.start, figures=figures)
+
+
+@lru_cache(maxsize=1)
+def _scenario(inputs: bytes) -> Scenario:
+    return Scenario.load(**msgspec.json.decode(inputs))
+
+
+def _hashes(paths: list[str]) -> dict[str, str]:
+    """Of those that name a file."""
+    return {path: sha256 for path in paths if (sha256 := sha256_of(Path(path)))}
+
+
+def _neighbours(file: Path | None) -> list[str]:
+    """The modules that were imported from a scheduler's own folder and its packages."""
+    if file is None:
+        return []
+    folder, found = file.resolve().parent, []
+    for name, module in list(sys.modules.items()):
+        path = Path(getattr(module, "__file__", None) or "")
+        if path.is_relative_to(folder):
+            inside, parts = path.relative_to(folder), name.split(".")
+            if inside.parts[0].removesuffix(".py") in parts[:2]:  # not an environment that lies in the folder
+                found.append(str(file.parent / inside))
+    return found
