@@ -56,6 +56,15 @@ class Intensity:
         """The value at each time. Outside the series, that of its nearer end."""
         return self.grams_per_kwh[self._locate(times)[2]]
 
+    def steps(self, start: float, end: float) -> Floats:
+        """The times strictly between `start` and `end` at which a value begins."""
+        times = self.times
+        if self.repeats:
+            period = self.end - times[0]
+            laps = np.arange((start - times[0]) // period, (end - times[0]) // period + 1)
+            times = (times + period * laps[:, None]).ravel()
+        return times[times.searchsorted(start, "right") : times.searchsorted(end)]
+
     def integral(self, times: Floats) -> Floats:
         """The integral from the start of the series to each time, in g/kWh times seconds."""
         laps, inside, step = self._locate(times)
