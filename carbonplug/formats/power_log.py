@@ -119,15 +119,17 @@ def _unit(cells: Cells) -> float:
     return _UNITS.get(simplified(cells.name).rpartition(" ")[2], 1.0)
 
 
-def _without(cells: Cells, suffix: str) -> tuple[Cells, bool]:
-    """The cells without a unit that follows their numbers, and whether there was one."""
-    if suffix not in "".join(cells.raw):
-        return cells, False
-    return replace(cells, raw=[text.removesuffix(suffix) for text in cells.text()]), True
+def _numbers(cells: Cells, unit: str, blanks: bool) -> tuple[Floats, bool]:
+    """The numbers, and whether `unit` follows them. Monitoring systems write NaN for a missed sample."""
+    joined = "".join(cells.raw)
+    if unit in joined or "nan" in joined.lower():
+        texts = ["" if blanks and text.lower() == "nan" else text.removesuffix(unit) for text in cells.text()]
+        cells = replace(cells, raw=texts)
+    return cells.numbers(blanks=blanks), unit in joined
 
 
 def _amounts(cells: Cells, blanks: bool = True) -> Floats:
-    values = _without(cells, "W")[0].numbers(blanks=blanks) * _unit(cells)
+    values = _numbers(cells, "W", blanks)[0] * _unit(cells)
     cells.require(
         ~((values < 0) | (values > MAX_VALUE)), f"which is not from 0 to {MAX_VALUE:g}. Mend or clear it."
     )
@@ -136,8 +138,7 @@ def _amounts(cells: Cells, blanks: bool = True) -> Floats:
 
 def _shares(cells: Cells, blanks: bool = True) -> Floats:
     """From 0 to 1. Unmarked numbers above 1 may be busy cores, so they are percent only if they reach 100."""
-    bare, marked = _without(cells, "%")
-    values = bare.numbers(blanks=blanks)
+    values, marked = _numbers(cells, "%", blanks)
     most = np.fmax.reduce(values, initial=0.0)
     marked = marked or bool(re.search(r"%|\b(pct|percent)\b", simplified(cells.name)))
     shares = values / 100 if marked or 99 <= most <= 101 else values

@@ -18,7 +18,7 @@ def read_power_model(file: File) -> FittedModel:
         raise file.error(f"is not a power model. {_MEND}")
     if value.get("format_version") != FORMAT_VERSION:
         raise file.error(
-            f"is a power model of format {value.get('format_version')}, and this carbonplug reads format "
+            f"is a power model of format {value.get('format_version')!r}, and this version reads format "
             f"{FORMAT_VERSION}. Upgrade carbonplug, or fit the model again."
         )
     try:

@@ -17,7 +17,8 @@ ANY_HOST = ""
 
 Amount: TypeAlias = Annotated[float, Meta(ge=0, le=1e12)]
 Weight: TypeAlias = Annotated[float, Meta(ge=-1e9, le=1e9)]
-_CHUNK_ROWS = 16_384
+_CHUNK_ROWS = 1024
+"""Few enough for a layer's values to stay in the processor's cache."""
 
 
 class Term(Struct, frozen=True, forbid_unknown_fields=True):
@@ -82,7 +83,7 @@ class FittedPower:
 
     def __init__(self, model: FittedModel, machine: str) -> None:
         self._machine = model.machines[machine]
-        self._layers = model.layers
+        self._layers = [(np.array(layer.weights), np.array(layer.bias)) for layer in model.layers]
         self._most = [self._machine.most.get(feature, 0.0) for feature in FEATURES]
         self.covers_gpus = self._machine.most.get("gpu", 0.0) > 0
         self.ages_for_seconds = self._machine.most.get("gpu_seconds", 0.0)
@@ -96,11 +97,12 @@ class FittedPower:
         for feature, term in self._machine.terms.items():
             watts += np.interp(getattr(load, feature), term.at, term.watts)
         if self._layers:
-            (first, bias), *others = [(np.array(each.weights), np.array(each.bias)) for each in self._layers]
+            (first, bias), *others = self._layers
             inputs = network_inputs(load)
             for start in range(0, len(watts), _CHUNK_ROWS):
                 values = inputs[start : start + _CHUNK_ROWS] @ first + (bias + self._machine.bias)
                 for weights, offsets in others:
-                    values = np.maximum(values, 0) @ weights + offsets
+                    values = np.maximum(values, 0, out=values) @ weights
+                    values += offsets
                 watts[start : start + _CHUNK_ROWS] += values[:, 0]
         return watts

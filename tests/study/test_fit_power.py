@@ -126,16 +126,14 @@ def test_a_log_as_people_save_it_gives_the_same_model(tmp_path):
     assert watts(fit, cpu=1, gpu=1) == pytest.approx(550)
 
 
-def test_gaps_are_left_out_and_named():
-    log = synthetic(straight).assign(host="old")
-    log.loc[3, "watts"], log.loc[4, "cpu"], log.loc[5, "watts"], log.loc[599, "host"] = (
-        np.nan,
-        np.nan,
-        0,
-        "new",
-    )
-    fit = fit_power(log[~(log.cpu > 0.5) | log.index.isin([3, 5, 599])], models=["line"])
+def test_gaps_are_left_out_and_named(tmp_path):
+    log = synthetic(straight).query("cpu < 0.5 and gpu < 0.5").reset_index(drop=True).assign(host="old")
+    log.loc[3, "watts"], log.loc[4, "cpu"], log.loc[5, "watts"] = np.nan, np.nan, 0
+    log.loc[len(log) - 1, "host"] = "new"
+    log.to_csv(tmp_path / "log.csv", na_rep="NaN")
+    fit = fit_power(tmp_path / "log.csv", models=["line"])
     assert [note.split()[0] for note in fit.notes[:2]] == ["3", "1"]
+    assert [re.search("old at over 80% (.PU)", note)[1] for note in fit.notes[2:]] == ["CPU", "GPU"]
     assert watts(fit, "old", cpu=1) == pytest.approx(250)
 
 

@@ -187,6 +187,8 @@ def _unobserved(log: PowerLog) -> list[str]:
     gaps = {
         "idle": np.maximum(log.load.cpu, log.load.gpu) <= 0.05,
         "at over 80% CPU load": log.load.cpu > 0.8,
+        "at over 80% GPU load": (log.load.gpu > 0.8)
+        | (np.bincount(log.machine, log.load.gpu)[log.machine] == 0),
     }
     notes = []
     for state, shown in gaps.items():
