@@ -87,7 +87,7 @@ def fit_power(
             f"names over {MAX_MACHINES:,} hosts, the limit. Name their types, or use --pool-hosts."
         )
     notes: list[str] = []
-    complete = np.isfinite(whole.total(np.sum(whole.load, axis=0))) & (whole.total(np.ones(1)) > 0)
+    complete = np.isfinite(whole.total(np.array(whole.load).sum(axis=0))) & (whole.total(np.ones(1)) > 0)
     usable = _without(
         whole, ~complete | ~(whole.watts > 0), "a value is missing, or the meter read 0 W", notes
     )
