@@ -10,13 +10,14 @@ from carbonplug.engine.batsim.workloads import for_batsim
 from carbonplug.formats.batsim_outputs import read_batsim_outputs
 from carbonplug.formats.files import PathLike
 from carbonplug.formats.grids import IntensitySpec, check_coverage
+from carbonplug.model.platform import Platform
 from carbonplug.results.result import Result
 from carbonplug.results.summary import Provenance
 
 
 def account(
     prefix: PathLike,
-    platform: PathLike,
+    platform: PathLike | Platform,
     workload: WorkloadSpec,
     *,
     intensity: IntensitySpec = None,
@@ -34,7 +35,7 @@ def account(
     with rare_collections():
         outputs = read_batsim_outputs(prefix)
         scenario = Scenario.load(
-            read_hosts(platform, roles, mmax),
+            platform if isinstance(platform, Platform) else read_hosts(platform, roles, mmax),
             workload,
             intensity=intensity,
             start=start,

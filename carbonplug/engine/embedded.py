@@ -14,7 +14,7 @@ from carbonplug.engine.pacing import pace
 from carbonplug.engine.steps import steps
 from carbonplug.engine.usage_trace import Replay
 from carbonplug.model.hostset import HostSet
-from carbonplug.model.profiles import Composed, Profile, UsageTrace
+from carbonplug.model.profiles import Composed, Delay, Profile, UsageTrace
 from carbonplug.model.workload import Job
 
 
@@ -90,13 +90,14 @@ class EmbeddedExecutor(Executor):
         else:
             seconds, uses = pace(step, job, cluster.modes.current, cluster.platform.fastest_speed)
         if follows:
-            self._overcount.next_step(cluster, job, follows, uses)
+            self._overcount.next_step(cluster, job, follows, step, uses)
         run.since = now = cluster.now
         run.seconds = seconds = seconds * run.left
         self._ledger.load(job.index, now, uses)
-        if now + seconds < run.deadline:
+        # As in Batsim, a computation that needs exactly the walltime makes it, and a delay does not.
+        if now + seconds < run.deadline or (now + seconds == run.deadline and type(step) is not Delay):
             run.appointment = cluster.agenda.at(now + seconds, self._go_on, run)
-        else:  # as in Batsim, a job that needs exactly its walltime does not make it
+        else:
             run.appointment = cluster.agenda.at(run.deadline, self._end, run)
 
     def _interrupt(self, run: Running) -> None:

@@ -15,7 +15,7 @@ from carbonplug.cluster.cluster import Cluster
 from carbonplug.model.hostset import HostMap, HostSet
 from carbonplug.model.intensity import Grids
 from carbonplug.model.modes import Mode, Modes
-from carbonplug.model.profiles import Delay, Profile
+from carbonplug.model.profiles import Delay, Profile, UsageTrace
 from carbonplug.model.workload import Job
 
 _TIE_SECONDS = 2e-6
@@ -78,11 +78,14 @@ class Overcount:
         self._reproduce = reproduce
         self._jobs: set[Job] = set()
 
-    def next_step(self, cluster: Cluster, job: Job, ended: Profile, uses: list[Use]) -> None:
+    def next_step(self, cluster: Cluster, job: Job, ended: Profile, step: Profile, uses: list[Use]) -> None:
         """Call before a job that has ended one step takes on the load of the next."""
         assert job.placement is not None
         hosts, ledger = job.placement.hosts, cluster.ledger
         seen = hosts.first(1) if type(ended) is Delay else hosts  # a job sleeps on its first host
+        for members, mode, cpu, *_ in uses if type(step) is UsageTrace and seen is not hosts else ():
+            if round(cpu * mode.type.cores) == 1:  # a rank on one core is no parallel task
+                seen |= members
         if isinstance(ledger, SampledLedger):
             ledger.look(cluster.now, seen)
         if seen is hosts or max(ledger.current_load(job.index)[0], cluster.tracer.last_time) == cluster.now:

@@ -10,6 +10,7 @@ from carbonplug.engine.exactness import check_executors
 from carbonplug.engine.execution import Execution
 from carbonplug.engine.messages import Message, ProtocolOptions, job_submitted, simulation_begins
 from carbonplug.engine.simulation import Simulation
+from carbonplug.errors import InputError
 from carbonplug.formats.workloads import parse_job, parse_profile
 from carbonplug.model.hostset import HostSet
 from carbonplug.model.profiles import Profile
@@ -159,8 +160,10 @@ class BatsimProtocol(Policy):
         try:
             self._handlers[kind](event["data"])
         except (AttributeError, KeyError, TypeError, ValueError) as error:
+            if kind == "EXECUTE_JOB" and isinstance(error, InputError):  # the inputs are at fault
+                raise
             raise self.cluster.refusal(
-                f"the scheduler's {kind} {event.get('data')} is invalid: {error}"
+                f"the scheduler's {kind} {event.get('data')} is invalid: {str(error).rstrip('.')}"
             ) from None
 
     def _job(self, name: str) -> Job:

@@ -29,8 +29,12 @@ _COARSE_SECONDS = 1e-4
 
 
 def storage_watts(platform: Platform) -> float:
-    """Storage hosts never compute, so their draw does not depend on the schedule."""
-    return sum(host.type.wattages[host.type.pstate].idle for host in platform.storage if host.type.wattages)
+    """Storage hosts never compute, so their draw is steady. SimGrid takes a speed of 0 for full load."""
+    kinds = [host.type for host in platform.storage if host.type.wattages]
+    return sum(
+        kind.wattages[kind.pstate].idle if kind.speeds[kind.pstate] else kind.wattages[kind.pstate].all_cores
+        for kind in kinds
+    )
 
 
 class Simulation:

@@ -70,21 +70,21 @@ def read_batsim_outputs(prefix: PathLike) -> BatsimOutputs:
     energy = _open(stem, "consumed_energy", "Batsim writes it with -E. Run it again with that flag.")
     sources = [jobs.source, energy.source]
 
+    table = _table(jobs, [_ID, _WORKLOAD, _STATE, _SUBMIT, _START, _FINISH, _HOSTS, _JOULES, _METADATA])
+    recorded = _jobs(table) if table else {}
+    last = max((job.finish for job in recorded.values() if job.return_code is not None), default=0.0)
     times: Floats = np.zeros(0)
-    joules, switches = times, []
+    joules, exact, switches = times, times, []
     if table := _table(energy, [_TIME, _ENERGY, _EVENT]):
         times, joules = table[_TIME].numbers(), table[_ENERGY].numbers()
         table[_TIME].require(np.diff(times, prepend=0.0) >= 0, "before the row above. Keep Batsim's order.")
         exact = times[[kind.lower() == "p" for kind in table[_EVENT].text()]]
-        if len(exact):
-            changes = _open(stem, "pstate_changes", "It says which hosts changed pstate. Copy it here too.")
-            switches = _switches(read_table(changes, [_TIME, _MACHINES, _PSTATE]), exact.tolist())
-            sources.append(changes.source)
-    table = _table(jobs, [_ID, _WORKLOAD, _STATE, _SUBMIT, _START, _FINISH, _HOSTS, _JOULES, _METADATA])
-    recorded = _jobs(table) if table else {}
-    last = max((job.finish for job in recorded.values() if job.return_code is not None), default=0.0)
     if times.max(initial=0.0) < last * (1 - 1e-12) - 1e-4:
         raise energy.error(f"stops before the last job ends, at {last:.10g} s. Give the whole file.")
+    if len(exact):
+        changes = _open(stem, "pstate_changes", "It says which hosts changed pstate. Copy it here too.")
+        switches = _switches(read_table(changes, [_TIME, _MACHINES, _PSTATE]), exact.tolist())
+        sources.append(changes.source)
     return BatsimOutputs(stem, recorded, switches, times, joules, sources)
 
 

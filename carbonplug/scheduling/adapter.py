@@ -135,8 +135,7 @@ class PolicyScheduler(BatsimScheduler):  # type: ignore[misc]
         return platform
 
     def make_job(self, theirs: Any) -> Job:
-        description = {key: value for key, value in theirs.json_dict.items() if key != "logged"}
-        return parse_job(description, theirs.workload, f"workload {theirs.workload}")
+        return parse_job(theirs.json_dict, theirs.workload, f"workload {theirs.workload}")
 
     @property
     def out_of_jobs(self) -> bool:

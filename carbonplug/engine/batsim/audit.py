@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
+import msgspec
 import numpy as np
 
 from carbonplug.engine.batsim.replay import (
@@ -54,10 +55,11 @@ class Audit:
 
     def checked_replay(self, until: float | None = None, batsim_overcount: bool = False) -> Simulation:
         """The run, up to `until`, once its energy is known to be Batsim's but for Batsim's over-count."""
-        simulation = self._replay(batsim_overcount)
+        plain = _as_simgrid_powers_it(self._platform)
+        simulation = self._replay(plain, batsim_overcount)
         ours = self._joules(simulation)
         if self._first_disagreement(ours) is not None:
-            sampled = ours if batsim_overcount else self._joules(self._replay(batsim_overcount=True))
+            sampled = ours if batsim_overcount else self._joules(self._replay(plain, batsim_overcount=True))
             self._require_agreement(sampled)
             theirs = self._outputs.joules[-1]
             self.remarks.notes.append(
@@ -72,8 +74,14 @@ class Audit:
                 f"Jobs that only Batsim can run: {len(self._metered):,}. Their energy is Batsim's, "
                 "unchecked, and is spread evenly over their hosts and their time."
             )
-        if until is not None and until < simulation.cluster.now:
-            return self._replay(batsim_overcount, until)
+        if plain is not self._platform:
+            self.remarks.notes.append(
+                "Batsim knows only wattage_per_state, and its energy was checked by that. These results use "
+                "the platform's power curves, models and GPUs too."
+            )
+        stop = until if until is not None and until < simulation.cluster.now else None
+        if stop is not None or plain is not self._platform:
+            return self._replay(self._platform, batsim_overcount, stop)
         return simulation
 
     def _as_known(self, job: Job, profile: Profile) -> Profile:
@@ -84,10 +92,10 @@ class Audit:
             self._metered.append(job.name)
         return Metered(recorded.finish - recorded.start, recorded.joules, name=profile.name)
 
-    def _replay(self, batsim_overcount: bool, until: float | None = None) -> Simulation:
+    def _replay(self, platform: Platform, batsim_overcount: bool, until: float | None = None) -> Simulation:
         policy = Replay(self._outputs, self._executions, self._sharing, self.remarks)
         policy.simulation = simulation = Simulation(
-            self._platform,
+            platform,
             self._workloads,
             self._grids,
             policy,
@@ -101,7 +109,7 @@ class Audit:
             simulation.run(until)
         except HostsAreShared:
             self._sharing = True
-            return self._replay(batsim_overcount, until)
+            return self._replay(platform, batsim_overcount, until)
         except InputError:
             raise
         except (SchedulingError, ValueError) as error:
@@ -141,6 +149,17 @@ class Audit:
                 f"{_MEND} If they are those, the scheduler chose what Batsim does not record, such as a "
                 "mapping of executors: run it with `carbonplug run --engine batsim`."
             )
+
+
+def _as_simgrid_powers_it(platform: Platform) -> Platform:
+    """The platform without the power models that only carbonplug reads, or itself if it has none."""
+    if not any(kind.measured or (kind.gpus and kind.gpu_wattage) for kind in platform.types):
+        return platform
+    hosts = {
+        msgspec.structs.replace(kind, measured=None, gpus=0): [platform.names[host] for host in members]
+        for kind, members in platform.members.items()
+    }
+    return Platform(hosts, platform.storage, platform.master, platform.source)
 
 
 def _check_jobs(outputs: BatsimOutputs, workloads: Sequence[Workload]) -> None:

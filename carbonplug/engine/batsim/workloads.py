@@ -24,17 +24,16 @@ class ForBatsim(NamedTuple):
 def for_batsim(workload: Workload, platform: Platform) -> ForBatsim:
     """Batsim knows nothing of logs: their jobs take whole hosts, and load one core of each."""
     file = read_file(workload.sources[0].path) if workload.sources else None
-    logged = [isinstance(profile, Logged) for profile in workload.profiles]
     losses: list[str] = []
     if file is None or not file.text.lstrip().startswith("{"):
-        if not all(logged):
+        if not all(isinstance(profile, Logged) for profile in workload.profiles):
             raise InputError(f"workload {workload.name} is in no file, which Batsim needs. Give its path.")
         data, losses = to_batsim(workload, platform)
         file = file._replace(data=data) if file else File(workload.name, data, Source(workload.name, ""))
-    elif not any(logged):
+    elif b'"carbonplug"' not in file.data:
         return ForBatsim(file, workload, [])
     document = msgspec.json.decode(file.text)
-    for description in (*document["jobs"], *document["profiles"].values()):
-        description.pop("logged", None)
+    for description in document["jobs"]:
+        description.pop("carbonplug", None)
     bare = read_batsim_workload(file._replace(data=msgspec.json.encode(document)), workload.name, None)
     return ForBatsim(file, replace(bare, start=workload.start, sources=workload.sources), losses)

@@ -123,7 +123,7 @@ class SimgridExecutor(EmbeddedExecutor):
             self._started[job.index] = parallel_task(step, job, cluster, self.storage.get(job, {}))
             task = self.tasks[job.index] = _Task(run, uses, run.seconds and 1 / run.seconds, cluster.now)
             if follows:
-                self._overcount.next_step(cluster, job, follows, uses)
+                self._overcount.next_step(cluster, job, follows, step, uses)
         task.uses = uses
         self._load(task)
         if self._has_pstates:
@@ -175,12 +175,12 @@ class SimgridExecutor(EmbeddedExecutor):
 
     def _look_at(self, task: _Task) -> None:
         run = task.run
-        if self.cluster.now >= run.deadline:
-            self._drop(task)
-            self._end(run)
-        elif task.ended:
+        if task.ended:
             self._drop(task)
             self._go_on(run)
+        elif self.cluster.now >= run.deadline:
+            self._drop(task)
+            self._end(run)
         else:
             run.appointment = None
 

@@ -12,7 +12,7 @@ import msgspec
 from carbonplug.engine.child import Child
 from carbonplug.engine.simgrid.wire import Orders, Report, Setup
 from carbonplug.errors import CarbonplugError, InputError
-from carbonplug.formats.files import read_file
+from carbonplug.formats.files import File, read_file
 from carbonplug.model.platform import Platform
 
 _STATE_PROFILE = re.compile(rb"""\sstate_file\s*=\s*["'][^"']|kind\s*=\s*["'](HOST|LINK)_AVAIL""")
@@ -25,11 +25,13 @@ class SimgridProcess:
         self.close = self._child.close
         self._name = platform.source.path if platform.source else "the platform"
         kinds = [*platform.types, *(host.type for host in platform.storage)]
+        file = read_file(self._name) if platform.source else None
         setup = Setup(
             hosts=[*platform.names, *(host.name for host in platform.storage)],
             kinds=[(kind.speeds, kind.cores) for kind in kinds],
             kind_of_host=[*platform.type_index.tolist(), *range(len(platform.types), len(kinds))],
-            file=self._unpacked() if platform.source else None,
+            file=file and self._unpacked(file),
+            lists_routes=bool(file and b"Full" in file.data and b"<host" in file.data),
             config=[f"path:{Path(self._name).resolve().parent}", *config],
             same_instant_seconds=same_instant_seconds,
         )
@@ -61,8 +63,7 @@ class SimgridProcess:
             self._orders.write(msgspec.json.encode(message) + b"\n")
             self._orders.flush()
 
-    def _unpacked(self) -> str:
-        file = read_file(self._name)
+    def _unpacked(self, file: File) -> str:
         visible = re.sub(rb"(?s)<!--.*?-->", lambda comment: b"\n" * comment[0].count(b"\n"), file.data)
         if found := _STATE_PROFILE.search(visible):
             raise file.error(

@@ -11,6 +11,8 @@ class Setup(Struct):
     kind_of_host: list[int]
     file: str | None
     """The platform. Without one, the hosts are made with no network."""
+    lists_routes: bool
+    """Whether routes are given host by host, so that one may be missing."""
     config: list[str]
     same_instant_seconds: float
 

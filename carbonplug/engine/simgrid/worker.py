@@ -4,6 +4,7 @@ import ctypes
 import math
 import os
 import sys
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
@@ -64,6 +65,8 @@ class Worker:
         self._kernel = _Kernel()
         self._instant = setup.same_instant_seconds
         self._tasks: dict[int, _Task] = {}
+        self._linked: defaultdict[int, set[int]] | None = defaultdict(set) if setup.lists_routes else None
+        """For each host, those that it is known to have a route to."""
 
     def _host(self, name: str, speeds: tuple[float, ...], cores: int, declared: bool) -> Any:
         if not declared:
@@ -96,10 +99,26 @@ class Worker:
             matrix[:: size + 1] = [0.0] * size
             for source, target, amount in task.transfers:
                 matrix[source * size + target] = amount
+            self._check_routes(task)
         hosts = [self._hosts[host] for host in task.hosts]
         activity = self._simgrid.this_actor.exec_init(hosts, task.flops, matrix)
         activity.start()
         self._tasks[task.task] = _Task(activity)
+
+    def _check_routes(self, task: Start) -> None:
+        """SimGrid takes a missing route for one that is infinitely fast."""
+        if self._linked is None:
+            return
+        wanted = [(task.hosts[row], {task.hosts[column]}) for row, column, amount in task.transfers if amount]
+        if task.all_to_all:
+            everyone = set(task.hosts)
+            wanted = [(host, everyone) for host in everyone]
+        for source, targets in wanted:
+            for target in targets - self._linked[source] - {source}:
+                if not self._hosts[source].route_to(self._hosts[target])[0]:
+                    names = self._hosts[source].name, self._hosts[target].name
+                    sys.exit("a job sends data from '{}' to '{}', but no route joins them".format(*names))
+                self._linked[source].add(target)
 
     def _run(self, limit: float) -> Report:
         """Tasks that end within an instant of each other, or of the limit, end together."""
