@@ -90,13 +90,13 @@ def ours(folder: Path, method: str) -> Method:
 
 
 def lotaru(folder: Path, variant: str) -> Method:
-    """A Bayesian line, or the median where size and runtime hardly correlate, times a benchmark's factor."""
+    """A Bayesian line times a benchmark's factor; or the bare median, if size hardly matters."""
     from sklearn.linear_model import BayesianRidge
 
     nodes = read_nodes(folder / "benchmarks" / "lotaru-g.csv")
     timings = pd.read_csv(folder / "benchmarks" / "lotaru-a.csv")
     timings["task"] = timings.task.str.rpartition(":")[2]
-    timings = timings.set_index(["workflow", "task", "node"]).replace(-1, np.nan).mean(axis=1).unstack()
+    timings = timings.set_index(["workflow", "task", "node"]).replace(-1, np.nan).median(axis=1).unstack()
     ratios = timings.div(timings[LOCAL], axis=0)
 
     def factor(workflow: str, task: str, node: str) -> float:
@@ -104,18 +104,17 @@ def lotaru(folder: Path, variant: str) -> Method:
             local, target = nodes[LOCAL], nodes[node]
             return (local.cpu_score / target.cpu_score + local.io_score / target.io_score) / 2
         own = ratios[node].get((workflow, task.rpartition(":")[2].lower()), np.nan)
-        return ratios[node].median() if np.isnan(own) else own
+        return ratios[node][workflow].median() if np.isnan(own) else own
 
     def predict(profile: pd.DataFrame, _: pd.DataFrame, tasks: pd.DataFrame) -> pd.DataFrame:
         predicted = pd.Series(np.nan, tasks.index)
         for task, runs in profile.groupby("task"):
             rows = tasks[tasks.task == task]
-            seconds = runs.runtime_seconds.median()
+            predicted[rows.index] = runs.runtime_seconds.median()
             if runs.input_bytes.nunique() > 1 and runs.input_bytes.corr(runs.runtime_seconds) >= 0.75:
                 line = BayesianRidge().fit(runs[["input_bytes"]], 1000 * runs.runtime_seconds)
-                seconds = line.predict(rows[["input_bytes"]]) / 1000
-            factors = [factor(row.workflow, row.task, row.node) for row in rows.itertuples()]
-            predicted[rows.index] = seconds * np.array(factors)
+                factors = [factor(row.workflow, row.task, row.node) for row in rows.itertuples()]
+                predicted[rows.index] = line.predict(rows[["input_bytes"]]) / 1000 * factors
         return pd.DataFrame({"predicted": predicted, "low": np.nan, "high": np.nan})
 
     return predict

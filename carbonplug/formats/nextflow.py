@@ -12,8 +12,8 @@ import numpy as np
 from carbonplug.errors import InputError
 from carbonplug.formats.cells import BLANKS, Cells
 from carbonplug.formats.files import File
-from carbonplug.formats.table import Column, Table, read_table
-from carbonplug.formats.task_records import TaskRecord, amounts, optional
+from carbonplug.formats.table import Column, Table, read_table, simplified
+from carbonplug.formats.task_records import TaskRecord, amounts, counts, optional
 from carbonplug.formats.times import parse_times
 from carbonplug.model.units import parse_duration
 
@@ -25,6 +25,7 @@ INPUT_COLUMNS = (Column("hash"), Column("path"), Column("size"))
 InputSizes: TypeAlias = dict[str, dict[str, float]]
 """For the first eight digits of a hash, which is all that a trace has: the bytes of each task, by name."""
 
+_STATUSES = ("COMPLETED", "CACHED", "FAILED", "ABORTED", "NEW", "SUBMITTED", "RUNNING")
 _BYTES = {f"{prefix}b": 1024.0**power for power, prefix in enumerate(("", "k", "m", "g", "t", "p"))}
 _WITH_UNIT = re.compile(r"(?i)(.*\d)\s*([kmgtp]?b|%)")
 _MILLISECONDS = re.compile(r"(?i)(\d+)\s*ms")
@@ -43,11 +44,11 @@ def trace_records(table: Table, zone: tzinfo = UTC) -> list[TaskRecord]:
         return table[next((Column(name) for name in names if Column(name) in table), Column(names[0]))]
 
     def texts(*names: str) -> list[str]:
-        return ["" if text == "-" else text for text in cells(*names).text()]
+        return ["" if text == "-" else text.replace("\xa0", " ") for text in cells(*names).text()]
 
     def moments(name: str) -> np.ndarray:
         column = cells(name)
-        unset = replace(column, raw=["" if text == "0" else text for text in column.text()])
+        unset = replace(column, raw=[re.sub(r"^0$|(?<=^\d{13})\.0$", "", text) for text in column.text()])
         return parse_times(unset, zone, blanks=True)[0]
 
     names = texts("name", "process")
@@ -65,7 +66,7 @@ def trace_records(table: Table, zone: tzinfo = UTC) -> list[TaskRecord]:
         runtimes,
         [process.partition(":")[0] if ":" in process else "" for process in processes],
         texts("hostname"),
-        [text or str(row) for row, text in enumerate(texts("task_id"), 1)],
+        [text.removesuffix(".0") or str(row) for row, text in enumerate(texts("task_id"), 1)],
         names,
         amounts(cells("cpus")),
         _quantities(cells("%cpu")),
@@ -74,7 +75,7 @@ def trace_records(table: Table, zone: tzinfo = UTC) -> list[TaskRecord]:
         _quantities(cells("rchar", "read_bytes")),
         _quantities(cells("wchar", "write_bytes")),
         *map(optional, (submit, start, complete)),
-        [text.upper() or "COMPLETED" for text in texts("status")],
+        _statuses(cells("status")),
         [_short(text) or _hash_in(path) for text, path in zip(texts("hash"), texts("workdir"), strict=True)],
     ]
     return [TaskRecord(*row) for row in zip(*columns, strict=True)]
@@ -82,13 +83,15 @@ def trace_records(table: Table, zone: tzinfo = UTC) -> list[TaskRecord]:
 
 def without_tag(name: str) -> str:
     """`ALIGN (sample 1)` gives `ALIGN`."""
-    return name.partition(" (")[0] if name.endswith(")") else name
+    return re.split(r"\s\(", name, maxsplit=1)[0] if name.endswith(")") else name
 
 
 def input_sizes(table: Table) -> InputSizes:
     """The total for each task in nf-datatrail's `input.csv`, which has one row for each file."""
     hashes, paths, sizes = (table[column] for column in INPUT_COLUMNS)
-    files = zip(hashes.text(), table[_NAME].text(), paths.text(), strict=True)
+    files = zip(
+        hashes.text(), [" ".join(name.split()) for name in table[_NAME].raw], paths.text(), strict=True
+    )
     totals: InputSizes = defaultdict(dict)
     for (digits, name, _), size in dict(zip(files, _quantities(sizes), strict=True)).items():
         tasks = totals[_short(digits)]
@@ -101,6 +104,13 @@ def add_input_sizes(records: Iterable[TaskRecord], sizes: InputSizes) -> None:
     for record in records:
         if record.hash and (tasks := sizes.get(record.hash)):
             record.input_bytes = next(iter(tasks.values())) if len(tasks) == 1 else tasks.get(record.name)
+
+
+def _statuses(cells: Cells) -> list[str]:
+    meanings = {text: simplified(text).upper() or "COMPLETED" for text in set(cells.raw)}
+    statuses = [meanings[text] for text in cells.raw]
+    cells.require(np.isin(statuses, _STATUSES), f"which is none of {', '.join(_STATUSES)}. Mend it.")
+    return statuses
 
 
 def _short(digits: str) -> str:
@@ -116,7 +126,7 @@ def _quantities(cells: Cells) -> list[float | None]:
     """Plain numbers, `121.7%`, or `8.9 MB`, whose units are powers of 1024."""
     matches = list(map(_WITH_UNIT.fullmatch, cells.text()))
     if not any(matches):
-        return amounts(cells)
+        return counts(cells)
     numbers = [match[1] if match else text for match, text in zip(matches, cells.raw, strict=True)]
     scale = np.array([_BYTES.get(match[2].lower(), 1.0) if match else 1.0 for match in matches])
     return amounts(replace(cells, raw=numbers), scale)
@@ -127,7 +137,7 @@ def _seconds(cells: Cells) -> list[float | None]:
     texts = cells.text()
     spelt = {row for row, text in enumerate(texts) if text[-1:].isalpha() and text.lower() not in BLANKS}
     plain = replace(cells, raw=["" if row in spelt else text for row, text in enumerate(texts)])
-    seconds = [None if number is None else number / 1000 for number in amounts(plain)]
+    seconds = [None if number is None else number / 1000 for number in counts(plain)]
     for row in sorted(spelt):
         text = _MILLISECONDS.sub(lambda match: f"{float(match[1]) / 1000:f}s", texts[row].replace(",", "."))
         try:

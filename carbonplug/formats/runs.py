@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from carbonplug.formats import nextflow
 from carbonplug.formats.csv_writer import csv_chunks
 from carbonplug.formats.files import File, PathLike, read_file
 from carbonplug.formats.table import Column, Table, read_table
-from carbonplug.formats.task_records import TaskRecord, amounts
+from carbonplug.formats.task_records import TaskRecord, amounts, counts
 from carbonplug.formats.wfformat import read_wfformat
 
 _TASK = Column("task", "task name")
@@ -126,8 +127,17 @@ def _plain(table: Table, *, blanks: bool) -> list[TaskRecord]:
     ]
     for column in (*_TEXTS, *_NUMBERS):
         if column in table:
-            cells = table[column]
-            values = cells.text() if column in _TEXTS else amounts(cells, blanks=blanks or column != _RUNTIME)
-            for record, value in zip(records, values, strict=True):
+            for record, value in zip(records, _values(table, column, blanks), strict=True):
                 setattr(record, column.name, value)
     return records
+
+
+def _values(table: Table, column: Column, blanks: bool) -> Sequence[str | float | None]:
+    cells = table[column]
+    if column in _TEXTS:
+        return cells.text()
+    if column.name.endswith("bytes"):
+        return counts(cells)
+    if column.name.endswith("percent"):
+        cells = replace(cells, raw=[text.removesuffix("%") for text in cells.text()])
+    return amounts(cells, blanks=blanks or column != _RUNTIME)

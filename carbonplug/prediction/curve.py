@@ -40,7 +40,7 @@ class Curve:
         return ("median", "proportion", "line")[min(self.sizes, 2)]
 
     def seconds(self, sizes: Floats) -> Floats:
-        line = self.level + self.slope * np.nan_to_num(sizes - self.centre)
+        line = self.level + self.slope * np.where(np.isnan(sizes), 0.0, sizes - self.centre)
         floor = self.fastest * np.fmin(1.0, (sizes + 1) / (self.smallest + 1))
         return np.maximum(line, np.maximum(floor, SHORTEST_SECONDS))
 
@@ -51,23 +51,22 @@ class Curve:
         beyond = np.abs(np.log((sizes + 1) / (np.clip(sizes, self.smallest, self.largest) + 1)))
         drift = _DRIFT**2 * beyond if self.sizes > 1 else _GUESS**2 * beyond
         from_slope = np.log1p(self.slope_error * np.abs(sizes - self.centre) / self.seconds(sizes))
-        unsure: Floats = np.nan_to_num(drift + from_slope**2, nan=UNSIZED**2)
-        return unsure + self.scatter**2
+        return np.where(np.isnan(sizes), UNSIZED**2, drift + from_slope**2) + self.scatter**2
 
 
 def fit_curve(sizes: Floats, seconds: Floats) -> Curve:
     """Weighted least squares, since longer runs vary by more seconds. Unknown sizes are NaN."""
     seconds = np.maximum(seconds, SHORTEST_SECONDS)
     if (known := ~np.isnan(sizes)).any():
-        sizes, seconds = sizes[known], seconds[known]
-    distinct = len(np.unique(sizes)) if known.any() else 0
+        sizes, seconds = np.rint(sizes[known]), seconds[known]
+    distinct = len(set(sizes.tolist())) if known.any() else 0
     if distinct < 2:
         level, size = float(np.median(seconds)), float(sizes[0]) if distinct else 0.0
         scatter = max(float(np.log(seconds).std()), _LEAST_SCATTER)
         slope = level / size if size else 0.0
         return Curve(size, level, slope, scatter=scatter, smallest=size, largest=size, sizes=distinct)
     weights = 1 / (seconds + _TIMER_SECONDS)
-    centre, level = float(np.average(sizes, weights=weights)), float(np.average(seconds, weights=weights))
+    centre, level = _mean(sizes, weights), _mean(seconds, weights)
     offsets = sizes - centre
     leverage = float(weights @ offsets**2)
     slope = float(weights @ (offsets * (seconds - level))) / leverage
@@ -77,7 +76,7 @@ def fit_curve(sizes: Floats, seconds: Floats) -> Curve:
     # A slope no larger than its own error is noise, which a large input would multiply.
     slope = slope - slope_error**2 / slope if slope > slope_error else 0.0
     fitted = np.maximum(level + slope * offsets, seconds.min())
-    scatter = float(np.average(np.log(seconds / fitted) ** 2, weights=fitted) * len(sizes) / freedom) ** 0.5
+    scatter = (_mean(np.log(seconds / fitted) ** 2, fitted) * len(sizes) / freedom) ** 0.5
     return Curve(
         centre,
         level,
@@ -89,3 +88,7 @@ def fit_curve(sizes: Floats, seconds: Floats) -> Curve:
         fastest=float(seconds.min()),
         sizes=distinct,
     )
+
+
+def _mean(numbers: Floats, weights: Floats) -> float:
+    return float(weights @ numbers / weights.sum())

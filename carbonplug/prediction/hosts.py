@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from itertools import combinations
 
 from lxml import etree
 
@@ -34,19 +33,19 @@ def nodes_platform_xml(
     root = roots[0]
     site, control = root.findall(".//zone")
     clusters = [cluster for each in roots for cluster in each.iter("cluster")]
-    route = site.findall("zoneRoute")[0]
-    site.remove(route)
-    gateways = {control.get("id", ""): route.get("gw_dst", "")}
-    for node, cluster in zip(chosen, clusters, strict=True):
+    routes = [route for each in roots for route in each.iter("zoneRoute")]
+    taken = {site.get("id"), control.get("id")}
+    for node, cluster, route in zip(chosen, clusters, routes, strict=True):
         name = re.sub(r"[^\w.-]", "_", node.node)
-        while name in gateways or name == site.get("id"):
+        while name in taken:
             name += "_"
-        gateways[name] = f"{name}_router"
-        cluster.attrib.update({"id": name, "prefix": f"{name}-", "router_id": gateways[name]})
+        taken.add(name)
+        cluster.attrib.update({"id": name, "prefix": f"{name}-", "router_id": f"{name}_router"})
+        route.attrib.update({"src": name, "gw_src": f"{name}_router"})
         control.addprevious(cluster)
-    for source, target in combinations(gateways, 2):
-        ends = {"src": source, "dst": target, "gw_src": gateways[source], "gw_dst": gateways[target]}
-        etree.SubElement(etree.SubElement(site, "zoneRoute", ends), "link_ctn", dict(route[0].attrib))
+        site.append(route)
+    if intensity is None:  # so that a run asks for one
+        site.remove(site.findall("prop[@id='carbon_intensity']")[0])
     root.insert(0, etree.Comment(_REMARK))
     etree.indent(root)
     return f'<?xml version="1.0"?>\n{etree.tostring(root.getroottree(), encoding="unicode")}\n'
@@ -70,7 +69,5 @@ def _platform(node: Node, count: int, gigaflops: float, intensity: float | None)
     )
     root = etree.fromstring(text.encode(), etree.XMLParser(remove_comments=True))
     [cluster] = root.iter("cluster")
-    if intensity is None:  # so that a run asks for one
-        cluster.remove(cluster.findall("prop[@id='carbon_intensity']")[0])
     etree.SubElement(cluster, "prop", id="node", value="".join(filter(str.isprintable, node.node)))
     return root

@@ -104,11 +104,13 @@ def _fit(sizes: Floats, seconds: Floats) -> tuple[str, Callable[[Floats], Floats
 
 def _boosted(sizes: Floats, seconds: Floats) -> Callable[[Floats], Floats]:
     try:
+        from sklearn import config_context
         from sklearn.ensemble import GradientBoostingRegressor
     except ImportError:
         raise CarbonplugError(
             "The paper's method needs scikit-learn for this profile. Run: pip install scikit-learn"
         ) from None
     trees = GradientBoostingRegressor(n_estimators=100, max_depth=3, learning_rate=0.1, random_state=0)
-    trees.fit(sizes[:, None], seconds)
+    with config_context(assume_finite=True, skip_parameter_validation=True):  # checked for every tree
+        trees.fit(sizes[:, None], seconds)
     return lambda new: trees.predict(new[:, None])

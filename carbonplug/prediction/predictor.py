@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from carbonplug.errors import InputError
 from carbonplug.formats.files import PathLike
 from carbonplug.formats.nodes import Node, find_node
 from carbonplug.formats.runs import read_tasks
@@ -20,6 +19,8 @@ from carbonplug.prediction.catalogue import values
 from carbonplug.prediction.predictions import MEMORY_WATTS_PER_GIB, Predictions
 
 _EIGHTY_PERCENT = NormalDist().inv_cdf(0.9)
+_MOST_FALLBACK_KINDS = 200
+"""Each predicts every unmatched task, so a huge profile is thinned to this many."""
 
 
 @dataclass(frozen=True)
@@ -113,9 +114,9 @@ class Predictor(ABC):
 
     def _fallback(self, target: Node) -> Model:
         """The middle of what the profiled tasks would take for the same input, and as wide as they differ."""
-        models = [model for key in self._profiled() if (model := self._cached(*key, target))]
-        if not models:
-            raise InputError("The profile holds no runs. Give those of `carbonplug profile workflow`.")
+        kinds = self._profiled()
+        kinds = kinds[:: len(kinds) // _MOST_FALLBACK_KINDS + 1]
+        models = [model for key in kinds if (model := self._cached(*key, target))]
 
         def runtime(batch: Batch) -> tuple[Floats, Floats]:
             seconds, variances = np.array([model.runtime(batch) for model in models]).swapaxes(0, 1)
