@@ -45,6 +45,8 @@ class Demand:
         """Whether any `count` empty hosts will do, and nothing else: the classic case of batch scheduling."""
         self.any_cores = self.anywhere and self._most > 1 and self.unit == (1, 0, 0, 0)
         """Whether any `count` free cores will do, as for the jobs of an SWF log."""
+        self.simple = self.plain or self.any_cores
+        """Whether counting what is free tells if it fits."""
         self.hosts = math.ceil(self.count / min((tier.units for tier in self.tiers), default=1))
         """How many empty, eligible hosts are sure to hold it."""
         self.weight = self.count * (demands.most_cores if self.whole_hosts else self.unit.cores)

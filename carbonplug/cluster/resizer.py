@@ -1,18 +1,27 @@
 """Shrunken requests, and what it costs when a job outgrows one."""
 
-from operator import gt
+from functools import lru_cache
 
 from msgspec.structs import replace
 
 from carbonplug.cluster.executor import Executor
-from carbonplug.cluster.sizing import Size, Use, size_for
+from carbonplug.cluster.sizing import TOLERANCE, Size, Use
 from carbonplug.model.profiles import Logged
 from carbonplug.model.workload import Job, Request
 
 
+@lru_cache(maxsize=1 << 14)
 def size_of(request: Request) -> Size:
     """Of one unit."""
     return Size(request.cores or 0, request.memory_bytes, request.gpu_memory_bytes)
+
+
+@lru_cache(maxsize=1 << 14)
+def _resized(request: Request, size: Size, *kept: bool) -> Request:
+    cores, memory, gpu_memory = (
+        old if keep else new for old, new, keep in zip(size_of(request), size, kept, strict=True)
+    )
+    return replace(request, cores=cores, memory_bytes=memory, gpu_memory_bytes=gpu_memory)
 
 
 class Resizer:
@@ -31,8 +40,8 @@ class Resizer:
         profiles, units = self._executor.profiles, job.request.count
         if job.index >= len(profiles) or type(logged := profiles[job.index]) is not Logged:
             return Use()
-        totals = logged.busy_cores, logged.peak_memory_bytes, logged.peak_gpu_memory_bytes
-        return Use._make([None if total is None else total / units for total in totals])
+        use = Use(logged.busy_cores, logged.peak_memory_bytes, logged.peak_gpu_memory_bytes)
+        return use if units == 1 else Use._make([total and total / units for total in use])
 
     def shrink(self, job: Job, size: Size) -> None:
         """Give each unit of a waiting job a smaller size.
@@ -40,18 +49,15 @@ class Resizer:
         A resource stays as asked if the log does not say how much of it the job used: nobody could tell
         whether it would have fitted.
         """
-        asked, use = size_of(job.request), self.use_of(job)
-        if None in use:
-            size = Size._make(
-                [old if used is None else new for used, old, new in zip(use, asked, size, strict=True)]
-            )
-        if size == asked:
+        use = self.use_of(job)
+        request = _resized(job.request, size, use[0] is None, use[1] is None, use[2] is None)
+        if request == job.request:
             return
         self.shrunk += 1
-        self.asked[job] = job.request
-        job.request = replace(job.request, cores=size[0], memory_bytes=size[1], gpu_memory_bytes=size[2])
-        if any(map(gt, size_for(use, asked), size)):
-            self.doomed.add(job)
+        for used, old, new in zip(use, size_of(job.request), size, strict=True):
+            if used and new < old and used * (1 - TOLERANCE) > new:
+                self.doomed.add(job)
+        self.asked[job], job.request = job.request, request
 
     def outgrown(self, job: Job, seconds: float) -> None:
         """A doomed job has failed after so long. It goes back to its original request."""

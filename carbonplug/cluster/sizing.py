@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 GRAIN_BYTES = 128 << 20
 """Memory is asked for in multiples of this, to which HTCondor rounds requests up by default."""
+TOLERANCE = 1e-12
+"""A share of the use that is put down to floating-point error."""
 
 
 class Size(NamedTuple):
@@ -27,12 +29,16 @@ class Use(NamedTuple):
 
 def size_for(use: Use, asked: Size, margin: float = 0.0) -> Size:
     """The smallest request that holds the use and a margin. It is never more than was asked for."""
-    return Size._make(
-        [
-            most if used is None else min(most, grain * max(1, math.ceil(used * (1 + margin) / grain - 1e-9)))
-            for used, most, grain in zip(use, asked, (1, GRAIN_BYTES, GRAIN_BYTES), strict=True)
-        ]
+    scale = (1 + margin) * (1 - TOLERANCE)
+    return Size(
+        _enough(use[0], scale, 1, asked[0]),
+        _enough(use[1], scale, GRAIN_BYTES, asked[1]),
+        _enough(use[2], scale, GRAIN_BYTES, asked[2]),
     )
+
+
+def _enough(used: float | None, scale: float, grain: int, most: int) -> int:
+    return most if used is None else min(most, grain * (math.ceil(used * scale / grain) or 1))
 
 
 class Sizer:

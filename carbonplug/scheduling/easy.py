@@ -7,7 +7,8 @@ from carbonplug.cluster.demand import Demand
 from carbonplug.cluster.policy import Policy
 from carbonplug.cluster.pool import NOWHERE
 from carbonplug.model.workload import ExternalEvent, Job, Placement
-from carbonplug.scheduling.queue import Lane, Queue
+from carbonplug.scheduling.lane import Lane
+from carbonplug.scheduling.queue import Queue
 from carbonplug.scheduling.reservation import Reservation
 
 
@@ -36,12 +37,16 @@ class Easy(Policy):
         _, _, placement = self._ends.pop(bisect_left(self._ends, (end, job.index)))
         if self._head:
             self._freed.append(placement)
-            if self._reservation and not self._reservation.survives(placement, end):
-                self._reservation = None
+            if reservation := self._reservation:
+                spare = reservation.spare
+                if not reservation.survives(placement, end):
+                    self._reservation = None
+                if not self._reservation or reservation.spare > spare:
+                    self._queue.relent()
 
     def happened(self, event: ExternalEvent) -> None:
         self._freed.append(NOWHERE)
-        self._queue.revive()
+        self._queue.wake_all()
         self._reservation = None
 
     def withdraw(self) -> list[Job]:
@@ -67,7 +72,7 @@ class Easy(Policy):
             if placement := self._past(head, job, demand, choice) if head and choice else choice:
                 self._launch(job, placement)
             elif head:
-                queue.push(job, demand, stalled=not choice)
+                queue.push(job, demand, has_room=bool(choice))
             else:
                 head = job
         self._arrivals.clear()
@@ -95,8 +100,6 @@ class Easy(Policy):
             return refused.get(demand, math.inf if reservation.may_spare(demand) else gap)
 
         for job, demand in queue.offers(lanes, self._freed, longest):
-            if job.estimate > longest(demand):
-                continue
             if not (choice := pool.find(demand)):
                 queue.stall(demand)
             elif placement := self._past(head, job, demand, choice):

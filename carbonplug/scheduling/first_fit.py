@@ -34,7 +34,7 @@ class Matcher(Policy):
 
     def happened(self, event: ExternalEvent) -> None:
         self._freed.append(NOWHERE)
-        self._queue.revive()
+        self._queue.wake_all()
 
     def decide(self) -> None:
         cluster, queue = self.cluster, self._queue
@@ -52,7 +52,7 @@ class Matcher(Policy):
             if not queue.is_stalled(demand) and (placement := self.place(job, demand)):
                 cluster.launch(job, placement)
             else:
-                queue.push(job, demand, stalled=True)
+                queue.push(job, demand, has_room=False)
         self._arrivals.clear()
 
 

@@ -1,91 +1,68 @@
-"""A queue in order of arrival that finds backfilling candidates without a scan, however deep it is."""
+"""A queue in order of arrival that finds the jobs worth trying without a scan, however deep it is."""
 
-import math
 from bisect import bisect_left, bisect_right
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from heapq import heapify, heappop, heappush
 from itertools import count
-from typing import TypeAlias
 
 from carbonplug.cluster.demand import Demand
-from carbonplug.cluster.pool import Pool, holds
+from carbonplug.cluster.pool import Pool
 from carbonplug.model.workload import Job, Placement
+from carbonplug.scheduling.lane import Lane
 
 
-class Lane:
-    """The waiting jobs of one demand. A tree over their order holds the least estimate in each span."""
+class _Shelf:
+    """Lanes in order of a size."""
 
-    __slots__ = ("_entries", "_least", "_width", "demand", "size", "stalled", "unit")
+    def __init__(self) -> None:
+        self._sizes: list[int] = []
+        self._lanes: list[Lane] = []
 
-    def __init__(self, demand: Demand) -> None:
-        self.demand = demand
-        self.unit = demand.unit
-        self.size = 0
-        self.stalled = False
-        """Whether there was no room for the demand when it was last tried."""
-        self._entries: list[tuple[int, Job] | None] = []
-        self._width = 1
-        self._least = [math.inf, math.inf]
+    def add(self, size: int, lane: Lane) -> None:
+        position = bisect_right(self._sizes, size)
+        self._sizes.insert(position, size)
+        self._lanes.insert(position, lane)
 
-    def push(self, ticket: int, job: Job) -> int:
-        """Returns the job's slot."""
-        slot = len(self._entries)
-        if slot == self._width:
-            self._widen()
-        self._entries.append((ticket, job))
-        self.size += 1
-        least, node, estimate = self._least, self._width + slot, job.estimate
-        while node and estimate < least[node]:
-            least[node] = estimate
-            node >>= 1
-        return slot
+    def remove(self, size: int, lane: Lane) -> None:
+        position = self._lanes.index(lane, bisect_left(self._sizes, size))
+        del self._sizes[position], self._lanes[position]
 
-    def remove(self, slot: int) -> None:
-        self._entries[slot] = None
-        self.size -= 1
-        least, node, value = self._least, self._width + slot, math.inf
-        while node and least[node] != value:
-            least[node] = value
-            if least[node ^ 1] < value:
-                value = least[node ^ 1]
-            node >>= 1
-
-    def first(self, seconds: float) -> tuple[int, Job] | None:
-        """The ticket and the job that arrived first among those with an estimate of at most `seconds`."""
-        least, node, width = self._least, 1, self._width
-        if not self.size or least[1] > seconds:
-            return None
-        while node < width:
-            node <<= 1
-            if least[node] > seconds or least[node] == math.inf:
-                node += 1
-        return self._entries[node - width]
-
-    def _widen(self) -> None:
-        """Make the tree the left half of one twice as wide."""
-        wider, level = [math.inf, self._least[1]], 1
-        while level <= self._width:
-            wider += self._least[level : 2 * level] + [math.inf] * level
-            level *= 2
-        self._least, self._width = wider, 2 * self._width
-
-
-_Candidate: TypeAlias = tuple[tuple[int, Job], Lane]
+    def up_to(self, size: int) -> list[Lane]:
+        return self._lanes[: bisect_right(self._sizes, size)]
 
 
 class Queue:
-    """It remembers which lanes found no room, and passes over them until a host that suits them is freed."""
+    """Whether a `simple` demand fits is a matter of counting. Any other takes a search.
+
+    So once its lane has been tried in vain, it rests until a host is freed that could take one of its units.
+    """
 
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
-        self._has_stalled = False
         self._order: deque[Job] = deque()
         self._places: dict[Job, tuple[Lane, int]] = {}
         self._lanes: dict[Demand, Lane] = {}
-        self._by_weight: list[Lane] = []
-        self._weights: list[int] = []
         self._tickets = count()
+        self._simple = _Shelf()
+        """By weight."""
+        self._others: defaultdict[tuple[int, int], _Shelf] = defaultdict(_Shelf)
+        """By the cores and GPUs of a unit, and then by its memory."""
+        self._held_back: set[Lane] = set()
+        """Lanes that rest although they may have room, because the policy let none of their jobs pass."""
+        self._awake: set[Lane] = set()
+
+    def push(self, job: Job, demand: Demand, has_room: bool) -> None:
+        """Add a job that has just been tried."""
+        lane, ticket = self._lanes.get(demand), next(self._tickets)
+        if lane is None:
+            lane = self._lanes[demand] = Lane(demand, ticket)
+            shelf, size = self._shelf(demand)
+            shelf.add(size, lane)
+        self._order.append(job)
+        self._places[job] = lane, lane.push(ticket, job)
+        if not demand.simple:
+            self._rest(lane, has_room)
 
     def pop(self) -> Job | None:
         """Take out the job that arrived first."""
@@ -95,23 +72,44 @@ class Queue:
                 return job
         return None
 
+    def remove(self, job: Job) -> None:
+        lane, slot = self._places.pop(job)
+        lane.remove(slot)
+        if not lane.size:
+            del self._lanes[lane.demand]
+            shelf, size = self._shelf(lane.demand)
+            shelf.remove(size, lane)
+            self._held_back.discard(lane)
+
+    def is_stalled(self, demand: Demand) -> bool:
+        """True if it is known that there is no room for the demand."""
+        return demand in self._lanes and self._lanes[demand].stalled
+
+    def stall(self, demand: Demand) -> None:
+        """There is no room for the job on offer."""
+        self._rest(self._lanes[demand], has_room=False)
+
+    def relent(self) -> None:
+        """The policy may now let jobs pass that it held back."""
+        if self._held_back:
+            self._awake |= self._held_back
+            self._held_back.clear()
+
+    def wake_all(self) -> None:
+        """Room may have come from somewhere else than jobs that ended."""
+        self._awake.update(lane for lane in self._lanes.values() if not lane.demand.simple)
+
     def hopeful(self, freed: list[Placement]) -> list[Lane]:
         """The lanes that may fit now. `freed` is all that was given back since the last call."""
-        lanes = self._by_weight[: bisect_right(self._weights, self._pool.room())]
-        if not (self._has_stalled and lanes):
-            return lanes
-        cores, memory, gpus, gpu_memory = self._pool.most_free(freed)
-        return [
-            lane
-            for lane in lanes
-            if not lane.stalled
-            or (
-                (unit := lane.unit)[1] <= memory
-                and unit[0] <= cores
-                and unit[2] <= gpus
-                and unit[3] <= gpu_memory
-            )
-        ]
+        room = self._pool.room()
+        lanes = self._simple.up_to(room)
+        if self._others:
+            most, woken = self._pool.most_free(freed), set(self._awake)
+            for (cores, gpus), shelf in self._others.items():
+                if cores <= most[0] and gpus <= most[2]:
+                    woken.update(shelf.up_to(most[1]))
+            lanes += [lane for lane in woken if lane.demand.weight <= room]
+        return lanes
 
     def offers(
         self, lanes: list[Lane], freed: list[Placement], limit: Callable[[Demand], float]
@@ -120,71 +118,60 @@ class Queue:
 
         Before asking for the next, either `remove` the job, `stall` its demand, or lower its limit.
         """
-        candidates: list[_Candidate] = []
-        for lane in lanes:
-            if entry := lane.first(limit(lane.demand)):
-                candidates.append((entry, lane))
+        turns = [
+            (lane.oldest, lane) for lane in lanes if not lane.demand.simple or lane.first(limit(lane.demand))
+        ]
+        heapify(turns)
+        while turns:
+            ticket, lane = heappop(turns)
+            demand, entry = lane.demand, lane.first(limit(lane.demand))
+            if entry is None:
+                if lane.size and not demand.simple:
+                    self._rest(lane, has_room=True)
+            elif entry[0] > ticket:
+                heappush(turns, (entry[0], lane))
             else:
                 lane.stalled = False
-        heapify(candidates)
-        while candidates:
-            (_, job), lane = heappop(candidates)
-            lane.stalled = False
-            yield job, lane.demand
-            if self._has_stalled and candidates and (lane.stalled or job not in self._places):
-                candidates = self._still_hopeful(candidates, lane, freed)
-            if not lane.stalled and (entry := lane.first(limit(lane.demand))):
-                heappush(candidates, (entry, lane))
+                yield entry[1], demand
+                if lane.stalled:
+                    lane.stalled = not demand.simple
+                    turns = self._without_larger(turns, lane) if lane.stalled else turns
+                    continue
+                if self._others and entry[1] not in self._places:
+                    turns = self._still_hopeful(turns, freed)
+                heappush(turns, (ticket, lane))
+        self._awake.clear()
 
-    def stall(self, demand: Demand) -> None:
-        """There is no room for a demand that is in the queue."""
-        self._lanes[demand].stalled = True
-        self._has_stalled = self._has_stalled or not (demand.plain or demand.any_cores)
+    def _shelf(self, demand: Demand) -> tuple[_Shelf, int]:
+        cores, memory, gpus, _ = demand.unit
+        return (self._simple, demand.weight) if demand.simple else (self._others[cores, gpus], memory)
 
-    def is_stalled(self, demand: Demand) -> bool:
-        return self._has_stalled and demand in self._lanes and self._lanes[demand].stalled
+    def _rest(self, lane: Lane, has_room: bool) -> None:
+        lane.stalled = not has_room
+        (self._held_back.add if has_room else self._held_back.discard)(lane)
 
-    def revive(self) -> None:
-        """Room may have come from somewhere else than jobs that ended."""
-        for lane in self._by_weight:
-            lane.stalled = False
+    def _without_larger(self, turns: list[tuple[int, Lane]], stalled: Lane) -> list[tuple[int, Lane]]:
+        """Where one lane has found no room, those like it that ask for more need not look."""
+        (cores, memory, gpus, gpu_memory), family, kept = stalled.unit, stalled.demand.family, []
+        for turn in turns:
+            unit = (lane := turn[1]).unit
+            larger = unit[1] >= memory and unit[0] >= cores and unit[2] >= gpus and unit[3] >= gpu_memory
+            if larger and lane.demand.family == family and not lane.demand.simple:
+                self._rest(lane, has_room=False)
+            else:
+                kept.append(turn)
+        heapify(kept)
+        return kept
 
-    def push(self, job: Job, demand: Demand, stalled: bool) -> None:
-        """`stalled` says that there is no room for it now."""
-        lane = self._lanes.get(demand)
-        if lane is None:
-            lane = self._lanes[demand] = Lane(demand)
-            position = bisect_right(self._weights, demand.weight)
-            self._weights.insert(position, demand.weight)
-            self._by_weight.insert(position, lane)
-        self._order.append(job)
-        self._places[job] = lane, lane.push(next(self._tickets), job)
-        if stalled and not demand.plain:
-            self.stall(demand)
-        else:
-            lane.stalled = False
-
-    def remove(self, job: Job) -> None:
-        lane, slot = self._places.pop(job)
-        lane.remove(slot)
-        if not lane.size:
-            position = self._by_weight.index(lane, bisect_left(self._weights, lane.demand.weight))
-            del self._lanes[lane.demand], self._weights[position], self._by_weight[position]
-
-    def _still_hopeful(
-        self, candidates: list[_Candidate], tried: Lane, freed: list[Placement]
-    ) -> list[_Candidate]:
-        """Without the lanes that are sure not to fit, now that one has found no room or has taken some."""
-        if tried.stalled:
-            family, kept = tried.demand.family, []
-            for candidate in candidates:
-                lane = candidate[1]
-                if holds(lane.unit, tried.unit) and lane.demand.family == family:
-                    lane.stalled = True
-                else:
-                    kept.append(candidate)
-        else:
-            most = self._pool.most_free(freed)
-            kept = [each for each in candidates if not each[1].stalled or holds(most, each[1].unit)]
+    def _still_hopeful(self, turns: list[tuple[int, Lane]], freed: list[Placement]) -> list[tuple[int, Lane]]:
+        """A job has taken room, so lanes that the freed hosts woke may go back to rest."""
+        (cores, memory, gpus, _), awake = self._pool.most_free(freed), self._awake
+        kept = [
+            turn
+            for turn in turns
+            if ((unit := turn[1].unit)[1] <= memory and unit[0] <= cores and unit[2] <= gpus)
+            or turn[1] in awake
+            or turn[1].demand.simple
+        ]
         heapify(kept)
         return kept

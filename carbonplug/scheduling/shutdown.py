@@ -42,8 +42,11 @@ class Shutdown(Layer):
 
     def finished(self, job: Job) -> None:
         self.inner.finished(job)
-        if placement := job.placement:
-            self._watch(placement.hosts & self.cluster.pool.idle if placement.parts else placement.hosts)
+        placement, pool = job.placement, self.cluster.pool
+        if placement and not placement.parts:
+            self._watch(placement.hosts)
+        elif placement and (placement.hosts.size > 1 or placement.parts[0][0] not in pool.shared):
+            self._watch(placement.hosts & pool.idle)
 
     def switched(self, hosts: HostSet, pstate: int) -> None:
         self.inner.switched(hosts, pstate)

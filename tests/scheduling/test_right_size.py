@@ -11,7 +11,7 @@ from carbonplug.cluster.sizing import Size, Sizer, Use
 from carbonplug.model.workload import Request
 from tests import strategies
 from tests.strategies import GIB
-from tests.support import column, hosts, logged, workload
+from tests.support import ROOT, column, hosts, logged, workload
 
 ASKED = Request(1, cores=1, memory_bytes=16 * GIB)
 
@@ -127,3 +127,7 @@ def test_every_job_ends_with_enough_and_the_failed_runs_are_paid_for(uses, sched
         assert min(16, profile.peak_memory_bytes / GIB) <= size <= 16
     runs = len(uses) + result.summary.policy_figures["jobs_resubmitted"]
     assert result.jobs.attributed_energy.sum() == pytest.approx(runs * 100 * 200 / 4)
+
+
+def test_the_example_in_the_manual_runs():
+    exec((ROOT / "docs" / "twin.md").read_text().split("```python")[1].split("```")[0], {})
