@@ -98,7 +98,9 @@ def fit_power(
         _seconds(*each, whole.time[0], usable, zone if dated else None) for each in moments.items()
     )
     unseen = ~np.isin(usable.machine, usable.machine[usable.time[usable.reading] < choose])
-    seen = _without(usable, usable.total(unseen * 1.0) > 0, "their host is not in the first span", notes)
+    seen = _without(
+        usable, usable.total(unseen.astype(float)) > 0, "their host is not in the first span", notes
+    )
     spans = [
         seen.where(np.searchsorted([choose, max(choose, report)], seen.time, "right") == n) for n in range(3)
     ]
