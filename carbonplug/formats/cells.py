@@ -5,10 +5,12 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import repeat
 from typing import TypeVar
 
+import msgspec
 import numpy as np
 
 from carbonplug.errors import InputError
@@ -38,6 +40,11 @@ def decimal_mark(texts: Iterable[str]) -> str | None:
 
 
 def _plain_numbers(texts: Sequence[str]) -> Floats | None:
+    """A JSON decoder reads most numbers three times as fast as `float`."""
+    with suppress(ValueError, msgspec.DecodeError):
+        decoded = msgspec.json.decode(f"[{','.join(texts)}]", type=list[float])
+        if len(decoded) == len(texts):
+            return np.fromiter(decoded, float, len(decoded))
     try:
         numbers = np.fromiter(map(float, texts), float, len(texts))
     except ValueError:

@@ -9,6 +9,7 @@ from itertools import repeat
 from typing import Any, TypeAlias
 
 import numpy as np
+from msgspec.structs import replace
 
 from carbonplug.formats.files import File
 from carbonplug.model.profiles import Logged, Profile
@@ -134,14 +135,16 @@ def to_workload(log: Records, file: File, name: str, date_of: Callable[[float], 
             rows.of(log.hosts, ()),
         )
         profiles += map(
-            _run,
+            Logged,
             rows.numbers(log.seconds),
             rows.numbers(busy_cores),
             rows.numbers(log.busy_gpus),
             rows.whole(peak),
             rows.whole(log.peak_gpu_memory_bytes),
-            rows.whole(log.return_code, 0),
         )
+    codes = log.return_code[order]
+    for position in np.flatnonzero(codes).tolist():
+        profiles[position] = replace(profiles[position], return_code=int(codes[position]))
     if len({job.id for job in jobs}) < len(jobs):
         _tell_apart(jobs)
     assumptions = {
@@ -160,10 +163,6 @@ def to_workload(log: Records, file: File, name: str, date_of: Callable[[float], 
         sources=(file.source,),
         assumed=+Counter({what: int(np.count_nonzero(rows & usable)) for what, rows in assumptions.items()}),
     )
-
-
-def _run(seconds: float, cores: float, gpus: float, memory: int, gpu_memory: int, code: int) -> Logged:
-    return Logged(seconds, cores, gpus, memory, gpu_memory, return_code=code)
 
 
 class _Rows:

@@ -14,7 +14,7 @@ MAX_NODES = 100_000
 UNSET = BLANKS | {"unlimited", "partition_limit", "invalid", "none assigned", "(null)"}
 
 _DURATION = re.compile(r"(?:(\d{1,7})-)?(?:(\d{1,8}):)?(\d{1,8}):(\d\d(?:[.,]\d+)?)", re.ASCII)
-_AMOUNT = re.compile(r"(\d+(?:[.,]\d{1,2}(?!\d)|\.\d*)?) ?([KMGTP]?)", re.ASCII | re.IGNORECASE)
+_AMOUNT = re.compile(r"(\d+(?:[.,]\d{1,2}(?!\d)|\.\d*)?(?:E[-+]?\d+)?) ?([KMGTP]?)", re.ASCII | re.IGNORECASE)
 _FACTORS = {unit: 1024.0**power for power, unit in enumerate("KMGTP", 1)}
 _LARGEST_BYTES = 2.0**60
 

@@ -13,8 +13,9 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice, repeat
+from sys import intern
 from typing import NamedTuple
 
 from carbonplug.formats.cells import Cells, decimal_mark
@@ -25,6 +26,7 @@ _ALIGNED = r"\s{2,}"
 _SPACED = r"(?!(?<=\d) \d\d?:\d\d)\s+"  # any space but that between a date and its time
 _SEPARATORS = ("\t", ";", "|", ",", _ALIGNED, _SPACED)
 _UNIT = r"(?i)[(\[].*[)\]]|%|-|m?s|min|h|utc|[kmg]?(g|w|wh|j|i?b)|.*\w{2}/\w+|g/\w+|y{4}.*"
+_CHUNK_ROWS = 200
 _HEAD_LINES = 60
 """The table must start within this many lines that are not empty."""
 
@@ -42,6 +44,7 @@ class Column(NamedTuple):
         return bool(self.aliases and re.fullmatch(self.aliases, simple))
 
 
+@lru_cache(maxsize=4096)
 def simplified(heading: str) -> str:
     """A heading as lower-case words: `Carbon_Intensity (gCO₂/kWh)` gives `carbon intensity gco2 kwh`."""
     bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", heading.casefold()))
@@ -262,14 +265,21 @@ def _regular(file: File, start: _Start, body: list[str]) -> Table | None:
     separator, width = start.separator, len(start.header)
     if len(separator) > 1 or width < 2 or set(map(str.count, body, repeat(separator))) != {width - 1}:
         return None
-    joined = separator.join(body)
-    if '"' in joined or not "".join({line[0] for line in body}).isalnum():
+    if not "".join({line[0] for line in body}).isalnum():
         return None
-    cells = joined.split(separator)
-    columns: list[Sequence[str]] = [cells[position::width] for position in range(width)]
+    columns: list[list[str]] = [[] for _ in range(width)]
+    repetitive: list[bool] = []
+    for row in range(0, len(body), _CHUNK_ROWS):
+        joined = separator.join(body[row : row + _CHUNK_ROWS])
+        if '"' in joined:
+            return None
+        cells = joined.split(separator)
+        repetitive = repetitive or [len(set(cells[at::width])) < _CHUNK_ROWS / 2 for at in range(width)]
+        for at, column in enumerate(columns):  # shared strings keep a long table in the processor's cache
+            column += map(intern, cells[at::width]) if repetitive[at] else cells[at::width]
     if start.header[-1] in columns[-1] and start.header[0] in columns[0]:
         return None
-    return Table(file, start.header, columns, range(start.line + 1, start.line + 1 + len(body)))
+    return Table(file, start.header, list(columns), range(start.line + 1, start.line + 1 + len(body)))
 
 
 def _unquoted(lines: Iterable[str], start: _Start, free_text: Column) -> Iterator[list[str]]:

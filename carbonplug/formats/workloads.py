@@ -26,6 +26,7 @@ _FORMATS = (
     ("condor", r'(?is)\A\[\s*[{\]]|\A\{.*"(QDate|ClusterId)"\s*:'),
     ("slurm", r'(?s)\A\{.*"(allocation_nodes|submission|[Ss]lurm)"\s*:'),
     ("batsim", r"\A\{"),
+    ("wrapped", r'(?m)\A(?:[#`/].*\n){1,20}\s*[\[{]\s*[{"]'),
     ("condor", _HEADING.format("(q[ _]?date|remote[ _]?wall[ _]?clock[ _]?time)")),
     ("sacct", _HEADING.format("job[ _]?id([ _]?raw)?")),
     ("condor_summary", _HEADING.format("OWNER +SUBMITTED")),
@@ -71,6 +72,8 @@ def _why_unreadable(file: File, kind: str | None, opening: str, columns: list[st
             f"columns in order after the file's name, as in "
             f"'{file.name}#JobID,User,Submit,Start,Elapsed,NCPUS'."
         )
+    if kind == "wrapped":
+        return "has a comment or a code fence before its JSON. Remove all but the JSON."
     if kind == "condor_summary":
         return (
             "is condor_history's summary, which has no years, cores or memory. Export it with -long or -json."

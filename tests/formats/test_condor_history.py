@@ -87,6 +87,10 @@ def test_signal_gpu_memory_and_provisioned_memory(read):
     assert log.profiles[0].return_code == 137
 
 
+def test_lines_that_end_in_a_carriage_return(read):
+    assert len(read((LOGS / "condor_history.jsonl").read_text().replace("\n", "\r")).jobs) == 2
+
+
 def test_attribute_that_only_late_ads_have(read):
     assert [job.light for job in read(*[{}] * 2500, {"CarbonplugLight": 1}).jobs[-2:]] == [None, 1]
 
@@ -98,12 +102,13 @@ def test_attribute_that_only_late_ads_have(read):
         ([{"RequestCpus": 10**400}], "RequestCpus|JSON"),
         ([{}, '{"QDate": 1,'], "log:2: is not valid JSON"),
         (['[{"QDate": 1}, 5]'], "an ad"),
+        (["```json", {}, "```"], "code fence"),
         (["[", "]"], "no job with QDate"),
         (["QDate = 1", "QDate = 2"], "log:2: sets QDate again"),
         (["QDate RemoteWallClockTime Cmd", "1715900000 10 my job"], "log:2: .*-af:th"),
         ([" ID  OWNER   SUBMITTED  RUN_TIME", "1.0 u1 11/14 22:13 0+00:01:40"], "summary"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_faults_name_their_place_and_mend(read, ads, message):
     with pytest.raises(InputError, match=message):
