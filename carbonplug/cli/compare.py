@@ -24,6 +24,7 @@ from carbonplug.cli._progress import progress_bar
 @click.option("--traces", is_flag=True, help="Also write each run's traces in DIR/traces.")
 @click.option("--no-bound", is_flag=True, help="Do not work out the least possible carbon.")
 @study.processes
+@arguments.protocol_flags
 def command(export: str | None, figures: tuple[str, ...], no_bound: bool, **given: Any) -> None:
     """Compare schedulers over one horizon, and write a report.
 
@@ -33,8 +34,9 @@ def command(export: str | None, figures: tuple[str, ...], no_bound: bool, **give
 
     if not export and (figures or given["traces"]):
         raise click.UsageError("--figures and --traces need a folder. Add -e DIR.")
+    protocol = arguments.take_protocol(given)
     with progress_bar("compare") as progress:
-        comparison = compare(**given, bound=not no_bound, progress=progress)
+        comparison = compare(**given, protocol=protocol, bound=not no_bound, progress=progress)
     click.echo(comparison)
     if export:
         table, report, *more = comparison.save(export, figures)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -31,7 +32,31 @@ if TYPE_CHECKING:
 _MISSING = {"carbon_footprint": "NA", "consumed_energy": "NA"}
 
 
-class Result:
+class Plottable:
+    """One run, or several over one horizon."""
+
+    def plot(
+        self,
+        kind: str = "power",
+        path: PathLike | None = None,
+        *,
+        since: float | str = 0,
+        until: float | str | None = None,
+    ) -> Figure:
+        """A figure of the report: power, day, carbon, gantt, hosts, users, projects or tradeoff.
+
+        `path` saves it as PNG, SVG or PDF. `since` and `until` choose a part of the run, as in "3d".
+        """
+        from carbonplug.results.report.figures import plot
+
+        return plot(self._standings, kind, path, since, until)
+
+    @property
+    def _standings(self) -> Standings:
+        raise NotImplementedError
+
+
+class Result(Plottable):
     """A run's `summary`, and a pandas frame for each file that `save` writes, made on first use."""
 
     def __init__(self, simulation: Simulation, end: float, provenance: Provenance) -> None:
@@ -83,28 +108,12 @@ class Result:
 
         return Timeline.of(self.outcome, *self._inputs)
 
-    def plot(
-        self,
-        kind: str = "power",
-        path: PathLike | None = None,
-        *,
-        since: float | str = 0,
-        until: float | str | None = None,
-    ) -> Figure:
-        """A figure of the report: power, day, carbon, gantt, hosts, users or projects.
-
-        `path` saves it as PNG, SVG or PDF. `since` and `until` choose a part of the run, as in "3d".
-        """
-        from carbonplug.results.report.figures import plot
-
-        return plot(self._standings(), kind, path, since, until)
-
     def report(self, path: PathLike, title: str = "") -> Path:
         """Write the report: one HTML file that works offline."""
         from carbonplug.results.report.command import command
         from carbonplug.results.report.page import report_html
 
-        summary, standings = self.summary, self._standings(title)
+        summary, standings = self.summary, replace(self._standings, title=title)
         check_not_input(path, *(each.path for each in summary.inputs))
         again = command("run", standings.baseline, [summary.scheduler], summary.options, report=path)
         write_files({Path(path): [report_html(standings, again)]})
@@ -135,10 +144,11 @@ class Result:
     def __repr__(self) -> str:
         return describe(self.summary)
 
-    def _standings(self, title: str = "") -> Standings:
+    @property
+    def _standings(self) -> Standings:
         from carbonplug.results.report.standings import Entry, Standings
 
-        return Standings([Entry(self.summary.scheduler, self.summary, self.timeline)], title=title)
+        return Standings([Entry(self.summary.scheduler, self.summary, self.timeline)])
 
     def _csv(self, name: str) -> Iterable[bytes]:
         """A generator, so that only one table is in memory at a time."""

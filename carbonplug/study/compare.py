@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
+from dataclasses import asdict
 from functools import partial
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -71,6 +72,7 @@ def compare(
     results = {each.label: finish.result for each, finish in zip(field, finishes, strict=True)}
     first = Entry("", finishes[0].result.summary, finishes[0].result.timeline)
     flags = {"forecast": forecast, "engine": None if engine == "auto" else engine, "no_bound": not bound}
+    flags |= asdict(protocol or ProtocolOptions())
     again = command("compare", first, [each.spec for each in field], shared, **flags, export="comparison")
     least = _lower_bound(scenario, finishes, horizon) if bound and len(field) > 1 else None
     return Comparison(results, least, again, title)

@@ -12,18 +12,17 @@ from carbonplug.formats.csv_writer import csv_chunks
 from carbonplug.formats.files import PathLike, check_not_input, write_files
 from carbonplug.results.report.scoreboard import scoreboard
 from carbonplug.results.report.standings import Entry, Standings
-from carbonplug.results.result import Result
+from carbonplug.results.result import Plottable, Result
 from carbonplug.study.rows import Row, figures_of, frame_of, table_of
 
 if TYPE_CHECKING:
     import pandas as pd
-    from matplotlib.figure import Figure
 
 FORMAT_VERSION = 1
 """Of compare.csv."""
 
 
-class Comparison:
+class Comparison(Plottable):
     """Runs over one horizon. The first is the baseline."""
 
     def __init__(
@@ -35,8 +34,7 @@ class Comparison:
         """The least carbon that any schedule could emit, if it was worked out."""
         self.command = command
         """The command line that reproduces the comparison."""
-        entries = [Entry(label, result.summary, result.timeline) for label, result in results.items()]
-        self._standings = Standings(entries, bound_grams, title)
+        self.title = title
 
     @property
     def answer(self) -> str:
@@ -47,19 +45,6 @@ class Comparison:
     def table(self) -> pd.DataFrame:
         """compare.csv."""
         return frame_of(self._rows())
-
-    def plot(
-        self,
-        kind: str = "power",
-        path: PathLike | None = None,
-        *,
-        since: float | str = 0,
-        until: float | str | None = None,
-    ) -> Figure:
-        """As `Result.plot`, for all the runs, and with one more kind: tradeoff."""
-        from carbonplug.results.report.figures import plot
-
-        return plot(self._standings, kind, path, since, until)
 
     def report(self, path: PathLike) -> Path:
         """Write the report alone."""
@@ -99,6 +84,11 @@ class Comparison:
             f"{label}: {note}" for label, result in self.results.items() for note in result.summary.notes
         ]
         return "\n".join([*lines, "", self.answer, *self._standings.caveats(), *notes])
+
+    @property
+    def _standings(self) -> Standings:
+        entries = [Entry(label, result.summary, result.timeline) for label, result in self.results.items()]
+        return Standings(entries, self.bound_grams, self.title)
 
     def _html(self) -> list[bytes]:
         from carbonplug.results.report.page import report_html

@@ -1,5 +1,6 @@
 """What a sweep does in its worker processes, which stand in the study's folder."""
 
+import re
 import sys
 from contextlib import suppress
 from functools import lru_cache
@@ -25,8 +26,7 @@ def options_known(_: object, contender: Contender, offered: dict[str, Any]) -> S
 def perform(_: object, case: Case, horizon: float) -> Steps:
     """Account for the run up to `horizon`, or to its own end if that is later."""
     scheduler = make_scheduler(case.scheduler, case.options, case.settings.get("seed", 0))
-    named = [value for value in (*case.options.values(), *case.settings.values()) if isinstance(value, str)]
-    files = _hashes(named)
+    files = _hashes(_words([*case.options.values(), *case.settings.values()]))
     run = Run(_scenario(msgspec.json.encode(case.inputs)), scheduler, **case.settings)
     end = run.advance()
     summary = run.finish(max(end, horizon)).summary
@@ -38,6 +38,13 @@ def perform(_: object, case: Case, horizon: float) -> Steps:
 @lru_cache(maxsize=1)
 def _scenario(inputs: bytes) -> Scenario:
     return Scenario.load(**msgspec.json.decode(inputs))
+
+
+def _words(value: object) -> list[str]:
+    """All that could name a file in an option or a forecast, as in `ZONE=FILE,ZONE=FILE#COLUMN`."""
+    if isinstance(value, list):
+        return [word for each in value for word in _words(each)]
+    return [value, *map(str.strip, re.split("[,=#]", value))] if isinstance(value, str) else []
 
 
 def _hashes(paths: list[str]) -> dict[str, str]:

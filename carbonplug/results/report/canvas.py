@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
 from carbonplug.model.units import DAY, HOUR, MINUTE, WEEK, Floats
-from carbonplug.results.report.standings import Entry, forecast_of
+from carbonplug.results.report.standings import Entry, Standings, forecast_of
 
 WIDTH_INCHES = 9.6
 INK, MUTED = "#1f2933", "#616e7c"
@@ -173,7 +173,8 @@ def plain_numbers() -> FuncFormatter:
     return FuncFormatter(lambda value, _: f"{value:,.10g}")
 
 
-def colour(position: int) -> str:
+def colour(position: int, standings: Standings) -> str:
+    position += len(standings.entries) == 1  # a single run is no baseline
     return _COLOURS[position and 1 + (position - 1) % (len(_COLOURS) - 1)]
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from carbonplug.results.report.standings import Entry
 
-_DEFAULTS = {"forecast": "history", "seed": 0, "engine": "embedded"}
+_DEFAULTS = {"forecast": "history", "seed": 0, "engine": "embedded", "sched_cfg": ""}
 
 
 def command(
@@ -19,7 +19,8 @@ def command(
     flags += [("-w", path) for path in entry.timeline.workload_files]
     flags += [("--scheduler", scheduler) for scheduler in schedulers]
     flags += [("-o", assignment(key, value)) for key, value in options.items()]
-    for key, value in {"events": files.get("events"), **entry.summary.settings, **more}.items():
+    events = [each.path for each in entry.summary.inputs if each.role == "events"]
+    for key, value in {"events": events, **entry.summary.settings, "batsim_version": None, **more}.items():
         flag = "--" + key.replace("_", "-")
         if value is True:
             flags.append((flag,))

@@ -35,7 +35,7 @@ def power(standings: Standings, window: Window) -> Chart:
     highest = float(np.max(watts))
     unit, size = canvas.scaled(highest, _POWER_UNITS)
     for position, (axes, entry) in enumerate(zip(panels, entries, strict=True)):
-        _area(axes, x, watts[position] / size, colour(position))
+        _area(axes, x, watts[position] / size, colour(position, standings))
         axes.set(title=name(entry), ylabel=f"Power ({unit})", ylim=(0, 1.05 * highest / size or 1))
     window.label(panels[-1])
     chart.align_ylabels()
@@ -66,10 +66,11 @@ def day(standings: Standings, window: Window) -> Chart:
     watts = [by_hour(entry.timeline.mean_watts(edges)) for entry in standings.entries]
     unit, size = canvas.scaled(float(np.nanmax(watts)), _POWER_UNITS)
     lines = [
-        axes.stairs(each / size, x, baseline=None, color=colour(position), linewidth=2)
+        axes.stairs(each / size, x, baseline=None, color=colour(position, standings), linewidth=2)
         for position, each in enumerate(watts)
     ]
     axes.set(ylabel=f"Power ({unit})", xlim=(0, 24), ylim=(0, 1.1 * np.nanmax(watts) / size or 1))
+    axes.yaxis.set_major_formatter(canvas.plain_numbers())
     axes.set_xticks(x[::3], [f"{hour:02.0f}:00" for hour in x[::3]])
     axes.set_xlabel(f"Time of day ({origin.tzinfo})" if origin else "Time of day (second 0 is midnight)")
     canvas.legend(chart, lines, list(map(name, standings.entries)))
@@ -78,19 +79,23 @@ def day(standings: Standings, window: Window) -> Chart:
 
 
 def carbon(standings: Standings, window: Window) -> Chart:
-    """Carbon since second 0."""
-    chart, edges = Chart(3.6), window.edges
-    axes = chart.subplots()
-    grams = [entry.timeline.cost_until(edges).grams for entry in standings.entries]
-    unit, size = canvas.mass_unit(float(np.max(grams)))
-    lines = [
-        axes.plot(window.x(edges), each / size, color=colour(position), linewidth=2)[0]
-        for position, each in enumerate(grams)
-    ]
-    axes.set(ylabel=f"Carbon so far ({unit})", ylim=(0, None))
-    axes.yaxis.set_major_formatter(canvas.plain_numbers())
+    """Carbon since second 0, and under it the saving, which close curves would hide."""
+    grams = np.array([entry.timeline.cost_until(window.edges).grams for entry in standings.entries])
+    shown = {"Emitted so far": grams}
+    if len(grams) > 1:
+        shown[f"Saved so far, against {name(standings.baseline)}"] = grams[0] - grams
+    chart = Chart(1.6 + 1.8 * len(shown))
+    for axes, (title, values) in zip(chart.panels(len(shown)), shown.items(), strict=True):
+        unit, size = canvas.mass_unit(float(np.abs(values).max()))
+        lines = [
+            axes.plot(window.x(window.edges), each / size, color=colour(position, standings), linewidth=2)[0]
+            for position, each in enumerate(values)
+        ]
+        axes.set(title=title, ylabel=unit)
+        axes.yaxis.set_major_formatter(canvas.plain_numbers())
     window.label(axes)
     canvas.legend(chart, lines, list(map(name, standings.entries)))
+    chart.align_ylabels()
     return chart
 
 

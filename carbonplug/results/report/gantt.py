@@ -16,7 +16,8 @@ from carbonplug.results.report.canvas import Chart, Window
 from carbonplug.results.report.standings import Entry, Standings
 
 _MOST_RECTANGLES = 4000
-"""In the whole figure."""
+_MOST_PIXEL_ROWS = 1024
+"""Both are for the whole figure, so that its size does not grow with the runs."""
 _MOST_NAMED = 60
 _PIXELS = (256, 1280)
 _CLEAN_TO_DIRTY = LinearSegmentedColormap.from_list(
@@ -35,7 +36,7 @@ def gantt(standings: Standings, window: Window) -> Chart:
     margin = max(0.0, 10 - (high - low)) / 2  # or a constant intensity would show its rounding
     colours = ScalarMappable(Normalize(max(0.0, low - margin), high + margin), _CLEAN_TO_DIRTY)
     for axes, entry in zip(panels, entries, strict=True):
-        _draw(axes, entry, window, colours, _MOST_RECTANGLES // len(entries))
+        _draw(axes, entry, window, colours, len(entries))
         axes.set(title=canvas.name(entry), ylabel="Host", ylim=(-0.5, entry.summary.hosts - 0.5))
         axes.yaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
         axes.yaxis.set_major_formatter(canvas.plain_numbers())
@@ -47,14 +48,14 @@ def gantt(standings: Standings, window: Window) -> Chart:
     return chart
 
 
-def _draw(axes: Axes, entry: Entry, window: Window, colours: ScalarMappable, most: int) -> None:
+def _draw(axes: Axes, entry: Entry, window: Window, colours: ScalarMappable, panels: int) -> None:
     jobs, hosts = entry.timeline.jobs, entry.summary.hosts
     visible = (jobs.finish > window.since) & (jobs.start < window.until)
     row, bottom, top = (column[visible[jobs.hosts.row]] for column in jobs.hosts)
     left, right = (times[row].clip(window.since, window.until) for times in (jobs.start, jobs.finish))
     paid, length = jobs.grams_per_kwh[row], window.until - window.since
-    if len(row) > most:
-        shape = (min(hosts, _PIXELS[0]), _PIXELS[1])
+    if len(row) > _MOST_RECTANGLES // panels:
+        shape = (min(hosts, _PIXELS[0], 1 + _MOST_PIXEL_ROWS // panels), _PIXELS[1])
         across = [(times - window.since) / length * shape[1] for times in (left, right)]
         up = [edge / hosts * shape[0] for edge in (bottom, top)]
         cover, total = coverage(across, up, [~np.isnan(paid) * 1.0, np.nan_to_num(paid)], shape)

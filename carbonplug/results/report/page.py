@@ -12,7 +12,7 @@ from carbonplug.results.report import figures
 from carbonplug.results.report.canvas import Window, colour
 from carbonplug.results.report.command import assignment
 from carbonplug.results.report.scoreboard import footprint, scoreboard
-from carbonplug.results.report.standings import Entry, Standings, forecast_of, percent
+from carbonplug.results.report.standings import Entry, Standings, forecast_of, percent, weight
 from carbonplug.results.text import describe, figure, mass
 
 _TOP_JOBS = 10
@@ -47,7 +47,10 @@ def report_html(standings: Standings, command: str) -> bytes:
         caveats=standings.caveats(),
         base=standings.baseline.summary,
         span=format_duration(standings.baseline.summary.span_seconds),
-        runs=[(entry.label, colour(position), forecast_of(entry)) for position, entry in enumerate(entries)],
+        runs=[
+            (entry.label, colour(position, standings), forecast_of(entry))
+            for position, entry in enumerate(entries)
+        ],
         best=best.label,
         columns=scoreboard(standings),
         footprint=footprint(standings),
@@ -86,7 +89,7 @@ def _bound(standings: Standings) -> str:
     share = standings.possible_grams / standings.baseline.summary.carbon_grams
     return (
         f"No schedule within these waits could save more than {percent(share)}, or emit less than "
-        f"{mass(standings.bound_grams)}. “Of possible” is the part of that saving which a policy takes."
+        f"{weight(standings.bound_grams)}. “Of possible” is the part of that saving which a policy takes."
     )
 
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from carbonplug.model.units import format_duration
+from carbonplug.model.units import DAY, HOUR, format_duration
 from carbonplug.results.report.timeline import Timeline
 from carbonplug.results.summary import Summary
-from carbonplug.results.text import mass
+from carbonplug.results.text import figure, mass
 
 _SAME = 1e-9
 """Carbon that differs by less than this share is rounding."""
@@ -71,14 +71,15 @@ class Standings:
         base, best = self.baseline, self.best
         if len(self.entries) == 1:
             return (
-                f"Under {base.label}, the platform emits {mass(base.summary.carbon_grams)} CO2e in "
+                f"Under {base.label}, the platform emits {weight(base.summary.carbon_grams)} CO2e in "
                 f"{format_duration(base.summary.span_seconds)}, and jobs wait "
                 f"{format_duration(base.summary.mean_wait_seconds)} on average."
             )
         saved, wait = self.saved_grams(best), self.added_wait(best)
         change = f"{percent(abs(self.saved_share(best)))} {'less' if saved > 0 else 'more'} CO2e"
-        carbon = f"{change} than {base.label} ({mass(abs(saved))})" if saved else f"as much as {base.label}"
-        delay = f"{format_duration(abs(wait))} {'longer' if wait > 0 else 'less'}"
+        carbon = f"{change} than {base.label} ({weight(abs(saved))})" if saved else f"as much as {base.label}"
+        length = f"{abs(wait) / HOUR:.1f} h" if HOUR <= abs(wait) < DAY else format_duration(abs(wait))
+        delay = f"{length} {'longer' if wait > 0 else 'less'}"
         waiting = f"jobs wait {delay if abs(wait) > 1e-6 else 'as long'} on average"
         return f"{best.label} emits {carbon}, and {waiting}."
 
@@ -104,7 +105,12 @@ class Standings:
 def forecast_of(entry: Entry) -> str:
     """Nothing for the default, which uses only the past."""
     forecast = str(entry.summary.settings.get("forecast", "history"))
-    return "" if forecast == "history" else forecast
+    return {"history": "", "perfect": "perfect"}.get(forecast.lower(), forecast)
+
+
+def weight(grams: float) -> str:
+    """In tonnes from where the table changes to them."""
+    return f"{figure(grams / 1e6)} t" if grams >= 1e7 else mass(grams)
 
 
 def percent(share: float) -> str:

@@ -24,7 +24,9 @@ def tradeoff(standings: Standings, _: Window) -> Chart:
     saved = [100 * standings.saved_share(entry) for entry in entries]
     axes.axhline(0, color="#9aa5b1", linewidth=0.8)
     marks = [
-        axes.plot(wait, saving, "osD^vPX"[position % 7], color=colour(position), ms=10, mec="white")[0]
+        axes.plot(
+            wait, saving, "osD^vPX"[position % 7], color=colour(position, standings), ms=10, mec="white"
+        )[0]
         for position, (wait, saving) in enumerate(zip(waits / size, saved, strict=True))
     ]
     labels = [f"{name(entry)}: {saving:.1f}%" for entry, saving in zip(entries, saved, strict=True)]
@@ -83,7 +85,7 @@ def owners(kind: str, standings: Standings, _: Window) -> Chart:
     bars = []
     for position, values in enumerate(grams / size):
         offset = (position - (len(entries) - 1) / 2) * thickness
-        bars.append(axes.barh(rows + offset, values, thickness, color=colour(position)))
+        bars.append(axes.barh(rows + offset, values, thickness, color=colour(position, standings)))
         axes.bar_label(bars[-1], list(map(figure, values)), padding=3, size=7.5, color=MUTED)
     axes.set_yticks(rows, labels)
     axes.set(
