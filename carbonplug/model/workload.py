@@ -30,8 +30,10 @@ class Request(Struct, frozen=True, gc=False, cache_hash=True):
     """Set by a policy to keep the job to one of `cluster.zones`."""
 
     def units_in(self, free: Resources) -> int:
-        """How many of the units fit in what one host has free. For whole hosts, `free` is an empty one."""
-        units = min(1 if self.one_per_host or not self.cores else self.count, free[0] // (self.cores or 1))
+        """How many such units fit in what one host has free. For whole hosts, `free` is an empty one."""
+        units = free[0] // (self.cores or 1)
+        if self.cores is None or self.one_per_host or self.count == 1:
+            units = min(units, 1)
         if self.memory_bytes:
             units = min(units, free[1] // self.memory_bytes)
         if self.gpus:
@@ -41,7 +43,7 @@ class Request(Struct, frozen=True, gc=False, cache_hash=True):
         return units
 
     def units_on(self, host: HostType) -> int:
-        """How many of the units an empty host holds."""
+        """How many such units an empty host holds."""
         return self.units_in(host.resources) if not self.partition or self.partition in host.partitions else 0
 
 
