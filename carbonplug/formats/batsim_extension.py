@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from carbonplug.errors import InputError
-from carbonplug.formats.host_type import _SIZE_UNITS
+from carbonplug.formats.host_type import SIZE_UNITS
 from carbonplug.formats.json_values import Amount, Count, Time
 from carbonplug.formats.quantities import quantity
 from carbonplug.model.platform import UNLIMITED
@@ -110,7 +110,7 @@ def _spelt(size: int | None) -> str | None:
 def _bytes(text: str | None, subject: str) -> int | None:
     if text is None:
         return None
-    size = quantity(text, _SIZE_UNITS)
+    size = quantity(text, SIZE_UNITS)
     if size is None or size >= UNLIMITED:
         raise InputError(f'{subject} has the size "{text}". Give it with a unit, such as "8GiB".')
     return round(size)

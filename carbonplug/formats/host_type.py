@@ -19,7 +19,7 @@ _SPEED_UNITS = {"": 1.0} | {
     for power, (short, long) in enumerate(zip(("", *"kMGTPEZY"), _LONG_PREFIXES, strict=True))
     for unit in (f"{short}f", f"{long}flops")
 }
-_SIZE_UNITS = {"B": 1.0, "KB": 1000.0} | {
+SIZE_UNITS = {"B": 1.0, "KB": 1000.0} | {
     f"{prefix}B": float(base**power)
     for base, prefixes in ((1000, "kMGTP"), (1024, ("Ki", "Mi", "Gi", "Ti", "Pi")))
     for power, prefix in enumerate(prefixes, 1)
@@ -85,7 +85,7 @@ def _count(text: str, what: str, least: int, most: int) -> int:
 def _size(properties: Mapping[str, str], name: str) -> int:
     if name not in properties:
         return UNLIMITED
-    value = quantity(properties[name], _SIZE_UNITS)
+    value = quantity(properties[name], SIZE_UNITS)
     if value is None or value >= UNLIMITED:
         raise ValueError(f'has "{properties[name]}" in {name}. Give a size with its unit, such as 256GiB.')
     return round(value)

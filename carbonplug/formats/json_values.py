@@ -61,4 +61,4 @@ def invalid(subject: str, error: msgspec.ValidationError) -> InputError:
     for term, plain in _PLAIN_WORDS.items():
         problem = problem.replace(term, plain)
     field = f', field "{path.strip(".`")}"' if path else ""
-    return InputError(f"{subject}{field}: {problem}. See docs/workloads.md for the fields and their values.")
+    return InputError(f"{subject}{field}: {problem}. Correct it; the docs list each field.")

@@ -23,6 +23,7 @@ from carbonplug.formats.files import File
 from carbonplug.formats.times import is_date
 
 _ALIGNED = r"\s{2,}"
+_COMMENT = re.compile(r"#(?![A-Z/0]+[!?]|N/A\b)")  # but not a spreadsheet's #DIV/0! or #N/A
 _SPACED = r"(?!(?<=\d) \d\d?:\d\d)\s+"  # any space but that between a date and its time
 _SEPARATORS = ("\t", ";", "|", ",", _ALIGNED, _SPACED)
 _UNIT = r"(?i)[(\[].*[)\]]|%|-|m?s|min|h|utc|[kmg]?(g|w|wh|j|i?b)|.*\w{2}/\w+|g/\w+|y{4}.*"
@@ -307,7 +308,7 @@ def _irregular(file: File, start: _Start, body: list[str], free_text: Column | N
         nonlocal read
         for text in body:
             read += 1
-            yield "\n" if text.startswith("#") else f"{text}\n"
+            yield "\n" if _COMMENT.match(text) else f"{text}\n"
 
     line, spaced = start.line + 1, len(start.separator) > 1
     bare = free_text and not spaced and start.separator not in ",;"

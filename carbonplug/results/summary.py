@@ -94,6 +94,7 @@ def summarise(outcome: Outcome, simulation: Simulation, provenance: Provenance) 
     attributed, _ = outcome.by_job
     states = Counter([job.state for job in jobs])
     skipped = sum((workload.skipped for workload in simulation.workloads), Counter[str]())
+    assumed = sum((workload.assumed for workload in simulation.workloads), Counter[str]())
     walltimes = outcome.column("walltime")
     waits = (outcome.start - outcome.submit)[~np.isnan(outcome.start)]
     waits = np.sort(waits) if len(waits) else np.zeros(1)
@@ -129,7 +130,7 @@ def summarise(outcome: Outcome, simulation: Simulation, provenance: Provenance) 
         start=grids.start.isoformat() if grids.start else None,
         start_reason=grids.start_reason,
         intensity_holes=grids.holes,
-        notes=simulation.notes(),
+        notes=[*(f"Jobs that {what}: {count:,}." for what, count in assumed.items()), *simulation.notes()],
         policy_figures=simulation.cluster.policy.figures(),
         options=provenance.options,
         settings=provenance.settings,

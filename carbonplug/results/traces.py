@@ -2,26 +2,22 @@
 
 import numpy as np
 
+from carbonplug.accounting.draws import Cost
 from carbonplug.accounting.tracer import Mark
+from carbonplug.formats.carbon_trace import carbon_trace, mean_rates
 from carbonplug.formats.csv_writer import Table
-from carbonplug.model.units import Floats, Ints
+from carbonplug.model.units import Ints
 from carbonplug.results.outcome import Outcome
 from carbonplug.results.tables import tidy
 
 _EVENT_TYPES = np.array(["s", "e", "p", "p"], object)
-_NO_TIME_SECONDS = 1e-7
 
 
 def carbon_footprint_table(outcome: Outcome) -> Table:
     marks, cost = outcome.marks, outcome.at_marks
     rows = (marks.kind <= Mark.PSTATE) & (marks.time <= outcome.end)
-    return {
-        "time": marks.time[rows],
-        "energy": tidy(cost.joules[rows]),
-        "carbon_emission": cost.grams[rows],
-        "event_type": _EVENT_TYPES[marks.kind[rows]].tolist(),
-        "ecarbon": mean_rates(marks.time[rows], cost.grams[rows]),
-    }
+    totals = Cost(cost.joules[rows], cost.grams[rows])
+    return carbon_trace(marks.time[rows], totals, _EVENT_TYPES[marks.kind[rows]].tolist())
 
 
 def consumed_energy_table(outcome: Outcome) -> Table:
@@ -58,11 +54,3 @@ def host_counts(outcome: Outcome) -> dict[str, Ints]:
     counts["computing"] = marks.computing
     counts["idle"] = len(outcome.cluster.platform) - np.sum(list(counts.values()), axis=0)
     return counts
-
-
-def mean_rates(times: Floats, totals: Floats) -> Floats:
-    """The mean growth per second since the previous row, or NaN over no time."""
-    seconds = np.diff(times, prepend=0.0)
-    rates = np.full(len(times), np.nan)
-    np.divide(np.diff(totals, prepend=0.0), seconds, out=rates, where=seconds > _NO_TIME_SECONDS)
-    return rates

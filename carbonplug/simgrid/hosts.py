@@ -38,7 +38,8 @@ class Hosts:
     def _type(self, host: Any, zones: Zones) -> HostType:
         speeds = ",".join(repr(host.pstate_speed(pstate)) for pstate in range(host.pstate_count))
         properties = host.get_properties() or {}
-        key = (speeds, host.core_count, frozenset(properties.items()), tuple(zones))
+        per_host = any("power_model" in scope for scope in (properties, *zones.values()))
+        key = (speeds, host.core_count, frozenset(properties.items()), tuple(zones), per_host and host.name)
         if key in self._alike:
             return self._alike[key]
         origin = str(self.platform_file or "platform")
@@ -51,6 +52,7 @@ class Hosts:
                 origin=origin,
                 follows_profile=False,
                 computes=False,
+                name=host.name,
             )
         except ValueError as error:
             raise InputError(f'{origin}: host "{host.name}" {error}') from None

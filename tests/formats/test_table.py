@@ -89,3 +89,8 @@ def test_what_csv_writes_is_read_back(rows, separator, quoting):
     csv.writer(text, delimiter=separator, quoting=quoting).writerows([("node", "idle_watts"), *rows])
     read = table(text.getvalue())
     assert list(zip(read[NODE].text(), read[WATTS].numbers(), strict=True)) == rows
+
+
+def test_a_spreadsheets_error_is_not_taken_for_a_comment():
+    with pytest.raises(InputError, match=r't\.csv:3: idle_watts is "#DIV/0!"'):
+        table("idle_watts,node\n1,a\n#DIV/0!,b\n# a remark\n2,c\n")[WATTS].numbers()
