@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -41,6 +42,12 @@ def parse_options(_: click.Context, __: click.Parameter, texts: tuple[str, ...])
     return options
 
 
+_series = partial(
+    click.option,
+    multiple=True,
+    metavar="NUMBER|FILE|ZONE=FILE",
+    callback=lambda _, __, values: list(values) or None,
+)
 platform = click.option("-p", "--platform", required=True, metavar="FILE", help="SimGrid platform XML.")
 timezone = click.option(
     "--timezone",
@@ -48,11 +55,8 @@ timezone = click.option(
     help="Where the cluster stands, as in Europe/Berlin.  [default: the log's, else UTC]",
 )
 intensity = together(
-    click.option(
+    _series(
         "--intensity",
-        multiple=True,
-        metavar="NUMBER|FILE|ZONE=FILE",
-        callback=lambda _, __, values: list(values) or None,
         help="Grid intensity in g/kWh. Several files form one series.  [default: the platform's]",
     ),
     click.option("--start", metavar="DATE", help="The date of simulated second 0."),
@@ -88,11 +92,8 @@ run_inputs = together(
     intensity,
     click.option("--until", metavar="SECONDS", help="Stop there, or idle until then. Takes units: 30d."),
     forecast,
-    click.option(
+    _series(
         "--signal",
-        multiple=True,
-        metavar="NUMBER|FILE|ZONE=FILE",
-        callback=lambda _, __, values: list(values) or None,
         help="The intensity that schedulers follow, such as a marginal one.  [default: --intensity]",
     ),
     click.option("--events", metavar="FILE", help="Batsim's external events."),

@@ -47,6 +47,7 @@ class EmbeddedExecutor(Executor):
     def __init__(self, overcount: Overcount) -> None:
         super().__init__()
         self._overcount = overcount
+        self._delegating = False
         self._runs: dict[Job, Running] = {}
 
     def attach(self) -> None:
@@ -83,6 +84,8 @@ class EmbeddedExecutor(Executor):
 
         `follows` is the step that the job has just ended, if any.
         """
+        if self._delegating and self._delegate(run, follows):
+            return
         cluster, job, step = self.cluster, run.job, run.step
         if type(step) is UsageTrace:
             run.replay = run.replay or Replay(step, job, cluster.modes.current)
@@ -99,6 +102,10 @@ class EmbeddedExecutor(Executor):
             run.appointment = cluster.agenda.at(now + seconds, self._go_on, run)
         else:
             run.appointment = cluster.agenda.at(run.deadline, self._end, run)
+
+    def _delegate(self, run: Running, follows: Profile | None) -> bool:
+        """Whether something else has taken the step on. It is asked only while `_delegating`."""
+        return False
 
     def _interrupt(self, run: Running) -> None:
         assert run.appointment is not None

@@ -113,6 +113,8 @@ class Simulation:
     def register(self, job: Job, profile: Profile) -> None:
         """Submit a job that is in no workload file."""
         check_runnable(profile, f"job {job.name}")
+        if profile.communicates:
+            self.executor.connect(f'job {job.name}: profile "{profile.name}" communicates or moves data')
         self.profiles.append(profile)
         self.cluster.submit(job)
 

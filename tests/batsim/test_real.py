@@ -70,6 +70,13 @@ def test_where_batsim_overcounts(first, second, cores, too_much, tmp_path):
     assert theirs - ours.summary.energy_joules == pytest.approx(too_much, abs=0.1)
 
 
+def test_a_speed_profile_gives_the_same_schedule_and_can_be_accounted_for(tmp_path):
+    (tmp_path / "speed.txt").write_text("0 1\n10 0.5\n20 0.25\n30 1\n")
+    platform = write_platform(tmp_path, 'speed_file="speed.txt"', names=["a"])
+    _, ours = both(platform, write_workload(tmp_path, ("p", 1, {"subtime": 5}), p=work(20)))
+    assert column(ours, "finish_time") == pytest.approx([37.5])
+
+
 def test_usage_traces_agree(shared):
     examples = shared / "batsim-examples"
     platform = examples / "batsim-platforms" / "small_platform_usage_replay.xml"

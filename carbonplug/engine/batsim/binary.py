@@ -49,7 +49,7 @@ class BatsimProcess:
         self.prefix = self._child.folder / "out"
         self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.REP)
         self._hang_up = weakref.finalize(self, self._socket.close, 0)
-        self._socket.rcvtimeo = _POLL_MILLISECONDS
+        self._socket.setsockopt(zmq.RCVTIMEO, _POLL_MILLISECONDS)
         self._copies = 0
 
     def path_of(self, file: File) -> str:

@@ -61,11 +61,9 @@ class SimgridExecutor(EmbeddedExecutor):
         for kind, hosts in cluster.platform.members.items():
             if kind.follows_profile or self._options.compute_sharing:
                 self._unsteady.add(hosts)
-        self._picky = bool(self._unsteady.size) or self._options.engine == "simgrid"
-        """Whether SimGrid may be wanted for a step that does not communicate."""
         self._has_pstates = any(len(kind.speeds) > 1 for kind in cluster.platform.types)
 
-    def connect(self, reason: str) -> "SimgridProcess":
+    def connect(self, reason: str) -> None:
         """Start SimGrid, unless it runs. `reason` says what needs it."""
         if self.process is None:
             from carbonplug.engine.simgrid.process import SimgridProcess
@@ -73,7 +71,7 @@ class SimgridExecutor(EmbeddedExecutor):
             require_simgrid(reason, self._options.engine)
             platform, config = self.cluster.platform, self._options.simgrid_config
             self.process = SimgridProcess(platform, config, self.same_instant_seconds)
-        return self.process
+            self._delegating = True
 
     def close(self) -> None:
         if self.process:
@@ -109,17 +107,15 @@ class SimgridExecutor(EmbeddedExecutor):
                 self._cancel(task.run.appointment)
                 task.run.appointment = cluster.agenda.at(now, self._look_at, task)
 
-    def _hold(self, run: Running, follows: Profile | None = None) -> None:
-        if not (self._picky or run.step.communicates) or not self._belongs_in_simgrid(run):
-            EmbeddedExecutor._hold(self, run, follows)
-            return
+    def _delegate(self, run: Running, follows: Profile | None) -> bool:
+        if not self._belongs_in_simgrid(run):
+            return False
         cluster, job, step = self.cluster, run.job, run.step
         assert job.placement is not None
         work = Delay(0.0) if isinstance(step, Transfer) else step
         run.seconds, uses = pace(work, job, cluster.modes.current, cluster.platform.fastest_speed)
         task = self.tasks.get(job.index)
         if task is None:
-            self.connect(f'job {job.name} has the profile "{step.name}", which communicates or moves data')
             self._started[job.index] = parallel_task(step, job, cluster, self.storage.get(job, {}))
             task = self.tasks[job.index] = _Task(run, uses, run.seconds and 1 / run.seconds, cluster.now)
             if follows:
@@ -135,6 +131,7 @@ class SimgridExecutor(EmbeddedExecutor):
             run.appointment = cluster.agenda.at(due, self._look_at, task)
         if task.deadline is None and run.deadline < math.inf:
             task.deadline = cluster.agenda.at(run.deadline, self._look_at, task)
+        return True
 
     def _belongs_in_simgrid(self, run: Running) -> bool:
         step, placement = run.step, run.job.placement
