@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -65,7 +65,8 @@ def read_emissions(file: File) -> list[Reading]:
     table = read_table(file, _COLUMNS)
 
     def numbers(column: Column) -> Floats:
-        return table[column].numbers(blanks=True)
+        cells = table[column]  # Python writes a failed reading as nan
+        return replace(cells, raw=["" if text == "nan" else text for text in cells.raw]).numbers(blanks=True)
 
     pue = np.nan_to_num(numbers(_PUE), nan=1.0)
     seconds, threads, cpu_watts = numbers(_DURATION), numbers(_THREADS), numbers(_CPU_POWER)

@@ -26,6 +26,7 @@ def test_energy_is_in_joules_and_carbon_in_grams_without_the_pue(tmp_path):
         ({"duration": 0}, "duration is 0"),
         ({"duration": ""}, "duration is blank"),
         ({"energy_consumed": ""}, "energy_consumed is blank"),
+        ({"energy_consumed": "nan"}, "nothing was measured"),
         ({"emissions": ""}, "emissions is blank"),
         ({"energy_consumed": 1e-6}, "less than the sum of its parts"),
         ({"cpu_energy": 0.07, "energy_consumed": 0.08}, "far more than its cpu_power"),

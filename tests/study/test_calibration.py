@@ -127,6 +127,13 @@ def test_bad_options_name_the_mend(runs, options, message):
         calibrate(runs, **options)
 
 
+def test_a_platform_of_ones_own_is_not_replaced(runs):
+    Path("platform.xml").write_text("mine")
+    with pytest.raises(InputError, match="of your own"):
+        calibrate(runs).save(".")
+    assert Path("platform.xml").read_text() == "mine"
+
+
 def test_scores_are_scikit_learns():
     measured, simulated = [3.0, 5.0, 4.5, 9.0], [4.0, 4.0, 4.0, 8.0]
     assert score(measured, simulated) == pytest.approx(

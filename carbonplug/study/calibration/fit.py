@@ -10,10 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from carbonplug.errors import InputError
-from carbonplug.formats.files import PathLike, check_not_input, read_file, write_files
+from carbonplug.formats.files import PathLike, read_file, write_files
 from carbonplug.formats.load_sweep import Sweep, read_sweep
 from carbonplug.model.power import Load, Wattage
-from carbonplug.model.source import Source
 from carbonplug.model.units import JOULES_PER_KWH
 from carbonplug.study.calibration import inputs
 from carbonplug.study.calibration.inputs import CalibratedJob
@@ -23,6 +22,7 @@ from carbonplug.study.calibration.text import text_table
 MAX_CORES = 100_000
 _NOMINAL_SPEED = 1e9
 _MISFIT = 0.01
+_MARK = "Fitted by carbonplug calibrate, which replaces this file if it is run here again."
 
 
 class _Group(NamedTuple):
@@ -41,7 +41,6 @@ class Calibration:
     jobs: list[CalibratedJob]
     measurements: Measurements | None
     notes: list[str]
-    sources: list[Source]
 
     def files(self) -> dict[str, bytes]:
         """`platform.xml`, and with any runs `workload.json` and its traces."""
@@ -50,15 +49,16 @@ class Calibration:
             properties[inputs.ENERGY_PROPERTY] = runs.energy
             properties[inputs.MACHINE_PROPERTY] = runs.machine
             properties[inputs.FILES_PROPERTY] = " ".join(source.sha256 for source in runs.sources)
-        comments = ["Fitted by carbonplug calibrate.", *([ESTIMATED] if runs and runs.estimated else [])]
+        comments = [_MARK, *([ESTIMATED] if runs and runs.estimated else [])]
         platform = inputs.platform_file(self.cores, self.speed, self.wattage, properties, comments)
         workload = inputs.workload_files(self.jobs, self.cores, self.speed) if self.jobs else {}
         return {"platform.xml": platform, **workload}
 
     def save(self, folder: PathLike) -> list[Path]:
         files = {Path(folder, name): [data] for name, data in self.files().items()}
-        for path in list(files)[:2]:
-            check_not_input(path, *(source.path for source in self.sources))
+        platform = Path(folder, "platform.xml")
+        if not (platform.is_file() and _MARK in read_file(platform).text) and any(map(Path.exists, files)):
+            raise InputError(f"{folder}: holds a platform or workload of your own. Choose another folder.")
         write_files(files)
         return list(files)
 
@@ -105,8 +105,7 @@ def calibrate(
     if not as_list(emissions) and not as_list(sweeps):
         raise InputError("there is nothing to fit. Give CodeCarbon's emissions.csv files, or --sweep FILE.")
     runs = read_measurements(emissions, group=group, energy=energy, machine=machine) if emissions else None
-    sweep_files = [read_file(path) for path in as_list(sweeps)]
-    swept = list(map(read_sweep, sweep_files))
+    swept = [read_sweep(read_file(path)) for path in as_list(sweeps)]
     groups = _groups(runs) if runs else {}
     notes = runs.notes() if runs else []
 
@@ -128,8 +127,7 @@ def calibrate(
         intensity = (
             JOULES_PER_KWH * sum(run.grams for run in runs.runs) / sum(run.joules for run in runs.runs)
         )
-    sources = [*(runs.sources if runs else ()), *(file.source for file in sweep_files)]
-    return Calibration(cores, _speed(jobs, flops, notes), wattage, intensity, jobs, runs, notes, sources)
+    return Calibration(cores, _speed(jobs, flops, notes), wattage, intensity, jobs, runs, notes)
 
 
 def fit_line(sweeps: Sequence[Sweep]) -> Wattage:
