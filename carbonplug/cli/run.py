@@ -14,7 +14,7 @@ from carbonplug.cli._progress import progress_bar
     default="easy",
     show_default=True,
     metavar="NAME|FILE.py",
-    help="fcfs, easy, as-logged, green-window, traffic-light, first-fit, fastest-host or augur, each also "
+    help="fcfs, easy, as-logged, green-window, traffic-light, first-fit or fastest-host, each also "
     "with +shutdown or +right-size; one of pybatsim's; or your own file.",
 )
 @arguments.export
