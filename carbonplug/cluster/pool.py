@@ -83,6 +83,8 @@ class Pool:
 
     def units_in_all(self, demand: Demand) -> int:
         """How many units all hosts together can take now."""
+        if demand.plain and not self.shared:
+            return self.idle.size + self.dormant.size
         units = demand.units_on(self.idle) + demand.units_on(self.dormant)
         if demand.any_cores and not self.unavailable.size:
             return units + self._vacancies.cores

@@ -68,7 +68,7 @@ class Easy(Policy):
 
         for job in self._arrivals:
             demand = pool.demands[job.request]
-            choice = None if head and queue.is_stalled(demand) else pool.find(demand)
+            choice = pool.find(demand) if demand.simple or not queue.is_stalled(demand) else None
             if placement := self._past(head, job, demand, choice) if head and choice else choice:
                 self._launch(job, placement)
             elif head:
@@ -94,6 +94,13 @@ class Easy(Policy):
         """Room only shrinks meanwhile, so after one refusal a demand's jobs pass only if they end in time."""
         pool, queue, reservation = self.cluster.pool, self._queue, self._reservation or self._reserve(head)
         gap = reservation.time - self.cluster.now
+        lanes = [
+            lane
+            for lane in lanes
+            if lane.shortest <= gap or not lane.demand.simple or reservation.may_spare(lane.demand)
+        ]
+        if not lanes:
+            return
         refused: dict[Demand, float] = {}
 
         def longest(demand: Demand) -> float:
@@ -106,13 +113,15 @@ class Easy(Policy):
                 queue.remove(job)
                 self._launch(job, placement)
             else:
-                refused[demand] = gap - self._boot_seconds(choice)
+                refused[demand] = gap - self.cluster.switchboard.seconds_until_on(choice.hosts)
 
     def _past(self, head: Job, job: Job, demand: Demand, choice: Placement) -> Placement | None:
         """Where the job can start without delaying the head."""
         cluster, reservation = self.cluster, self._reservation or self._reserve(head)
-        if job.estimate <= reservation.time - cluster.now - self._boot_seconds(choice):
-            reservation.admit_in_time(choice)
+        boot = cluster.switchboard.seconds_until_on(choice.hosts) if cluster.pool.down.size else 0.0
+        if job.estimate <= reservation.time - cluster.now - boot:
+            if choice.parts:
+                reservation.admit_in_time(choice)
             return choice
         if not reservation.may_spare(demand):
             return None
@@ -121,12 +130,9 @@ class Easy(Policy):
         other = cluster.pool.find(demand, among=cluster.modes.everything - choice.hosts)
         return other if other and reservation.admit(demand, other) else None
 
-    def _boot_seconds(self, placement: Placement) -> float:
-        return (
-            self.cluster.switchboard.seconds_until_on(placement.hosts) if self.cluster.pool.down.size else 0.0
-        )
-
     def _launch(self, job: Job, placement: Placement) -> None:
-        end = self._expected_end[job] = self.cluster.now + self._boot_seconds(placement) + job.estimate
+        cluster = self.cluster
+        boot = cluster.switchboard.seconds_until_on(placement.hosts) if cluster.pool.down.size else 0.0
+        end = self._expected_end[job] = cluster.now + boot + job.estimate
         insort(self._ends, (end, job.index, placement))
-        self.cluster.launch(job, placement)
+        cluster.launch(job, placement)

@@ -9,7 +9,18 @@ from carbonplug.model.workload import Job
 class Lane:
     """The waiting jobs of one demand. A tree over their order holds the least estimate in each span."""
 
-    __slots__ = ("_entries", "_least", "_start", "_width", "demand", "oldest", "size", "stalled", "unit")
+    __slots__ = (
+        "_entries",
+        "_least",
+        "_start",
+        "_width",
+        "demand",
+        "oldest",
+        "shortest",
+        "size",
+        "stalled",
+        "unit",
+    )
 
     def __init__(self, demand: Demand, ticket: int) -> None:
         self.demand = demand
@@ -17,6 +28,8 @@ class Lane:
         self.size = 0
         self.oldest = ticket
         """The ticket of its first job."""
+        self.shortest = math.inf
+        """The least estimate of its jobs."""
         self._start = 0
         self.stalled = False
         """Whether there was no room for the demand when it was last tried."""
@@ -35,12 +48,15 @@ class Lane:
         while node and estimate < least[node]:
             least[node] = estimate
             node >>= 1
+        self.shortest = least[1]
         return slot
 
     def remove(self, slot: int) -> None:
         self._entries[slot] = None
         self.size -= 1
-        if self.size and slot == self._start:
+        if not self.size:  # an empty lane is not used again
+            return
+        if slot == self._start:
             while (entry := self._entries[self._start]) is None:
                 self._start += 1
             self.oldest = entry[0]
@@ -50,6 +66,7 @@ class Lane:
             if least[node ^ 1] < value:
                 value = least[node ^ 1]
             node >>= 1
+        self.shortest = least[1]
 
     def first(self, seconds: float) -> tuple[int, Job] | None:
         """The ticket and the job that arrived first among those with an estimate of at most `seconds`."""

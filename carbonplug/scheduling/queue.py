@@ -118,15 +118,13 @@ class Queue:
 
         Before asking for the next, either `remove` the job, `stall` its demand, or lower its limit.
         """
-        turns = [
-            (lane.oldest, lane) for lane in lanes if not lane.demand.simple or lane.first(limit(lane.demand))
-        ]
+        turns = [(lane.oldest, lane) for lane in lanes]
         heapify(turns)
         while turns:
             ticket, lane = heappop(turns)
             demand, entry = lane.demand, lane.first(limit(lane.demand))
             if entry is None:
-                if lane.size and not demand.simple:
+                if not demand.simple:
                     self._rest(lane, has_room=True)
             elif entry[0] > ticket:
                 heappush(turns, (entry[0], lane))
@@ -139,12 +137,15 @@ class Queue:
                     continue
                 if self._others and entry[1] not in self._places:
                     turns = self._still_hopeful(turns, freed)
-                heappush(turns, (ticket, lane))
+                if lane.size:
+                    heappush(turns, (ticket, lane))
         self._awake.clear()
 
     def _shelf(self, demand: Demand) -> tuple[_Shelf, int]:
+        if demand.simple:
+            return self._simple, demand.weight
         cores, memory, gpus, _ = demand.unit
-        return (self._simple, demand.weight) if demand.simple else (self._others[cores, gpus], memory)
+        return self._others[cores, gpus], memory
 
     def _rest(self, lane: Lane, has_room: bool) -> None:
         lane.stalled = not has_room

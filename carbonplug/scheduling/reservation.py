@@ -58,7 +58,8 @@ class Reservation:
         """Allow for a longer job that starts now, unless it would delay the reserved one."""
         changed: dict[int, Resources] = {}
         cost = -self._change(placement, -1, changed)
-        self._forget(demand.family, demand.unit.__eq__)
+        if self._refused:
+            self._forget(demand.family, demand.unit.__eq__)
         if cost > self.spare:
             self._refused.setdefault(demand.family, []).append((demand.unit, cost))
             return False
