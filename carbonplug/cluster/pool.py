@@ -208,7 +208,7 @@ class Pool:
 
     def take(self, placement: Placement) -> None:
         if placement.whole.size:
-            self._claim(placement.whole)
+            (self._claim if self.dormant.size else self.idle.remove)(placement.whole)
         for host, held in placement.parts:
             if host not in self.shared:
                 self._claim(HostSet.span(host, host + 1))
@@ -216,7 +216,7 @@ class Pool:
 
     def give(self, placement: Placement) -> None:
         if placement.whole.size:
-            self._release(placement.whole)
+            (self._release if self.unavailable.size else self.idle.add)(placement.whole)
         for host, held in placement.parts:
             self._share(host, plus(self.shared[host], held))
             if host not in self.shared:

@@ -38,7 +38,12 @@ def size_for(use: Use, asked: Size, margin: float = 0.0) -> Size:
 
 
 def _enough(used: float | None, scale: float, grain: int, most: int) -> int:
-    return most if used is None else min(most, grain * (math.ceil(used * scale / grain) or 1))
+    """Large amounts of memory go in 16 steps to each doubling, so that like jobs get equal requests."""
+    if used is None:
+        return most
+    if grain > 1:
+        grain = max(grain, (1 << int(used * scale).bit_length()) >> 5)
+    return min(most, grain * (math.ceil(used * scale / grain) or 1))
 
 
 class Sizer:

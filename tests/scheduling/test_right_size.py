@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from carbonplug import InputError, simulate
-from carbonplug.cluster.sizing import Size, Sizer, Use
+from carbonplug.cluster.sizing import Size, Sizer, Use, size_for
 from carbonplug.model.workload import Request
 from tests import strategies
 from tests.strategies import GIB
@@ -107,6 +107,10 @@ def test_the_rule_forgets_old_jobs_and_never_advises_more_than_was_asked():
     for use in (Use(8, GIB), Use(2, GIB), Use(1, 3 * GIB)):
         sizer.record("a", asked, use)
     assert sizer.advise("a", asked) == Size(3, 4 * GIB, GIB)
+
+
+def test_memory_is_rounded_up_to_128_mib_or_by_at_most_a_sixteenth():
+    assert size_for(Use(0, 33 * GIB, 1), Size(4, 64 * GIB, GIB)) == Size(1, 34 * GIB, GIB // 8)
 
 
 def test_the_rule_imports_nothing_heavy():
