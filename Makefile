@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench validate
 
 demo: .venv/installed
 	$(BIN)/carbonplug demo
@@ -18,6 +18,9 @@ lint: .venv/installed-dev
 
 bench: .venv/installed-dev
 	$(BIN)/pytest tests/benchmarks
+
+validate: .venv/installed-dev
+	$(BIN)/python validation/run.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

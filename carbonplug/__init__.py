@@ -10,6 +10,8 @@ from carbonplug.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from carbonplug.api import simulate as simulate
+    from carbonplug.batsim.account import account as account
+    from carbonplug.batsim.stand_in import serve as serve
     from carbonplug.cluster.policy import Policy as Policy
     from carbonplug.engine.messages import ProtocolOptions as ProtocolOptions
     from carbonplug.formats.convert import to_batsim as to_batsim
@@ -18,22 +20,50 @@ if TYPE_CHECKING:
     from carbonplug.formats.platform_template import platform_xml as platform_xml
     from carbonplug.formats.workloads import read_workload as read_workload
     from carbonplug.model.units import Seconds as Seconds
+    from carbonplug.prediction.fitting import fit_predictor as fit_predictor
+    from carbonplug.prediction.hosts import nodes_platform_xml as nodes_platform_xml
+    from carbonplug.prediction.node_profiler import profile_node as profile_node
+    from carbonplug.prediction.workflow_profiler import collect_traces as collect_traces
+    from carbonplug.prediction.workflow_profiler import profile_workflow as profile_workflow
     from carbonplug.results.result import Result as Result
     from carbonplug.scheduling.adapter import PolicyScheduler as PolicyScheduler
+    from carbonplug.scheduling.guest import CarbonScheduler as CarbonScheduler
+    from carbonplug.study.calibration import calibrate as calibrate
+    from carbonplug.study.calibration import validate as validate
+    from carbonplug.study.compare import compare as compare
+    from carbonplug.study.comparison import Comparison as Comparison
+    from carbonplug.study.power.fitting import fit_power as fit_power
+    from carbonplug.study.sweep import sweep as sweep
+    from carbonplug.study.usage import usage as usage
 
 # Each name is imported on first use, so that a command loads only what it needs.
 _HOMES = {
+    "CarbonScheduler": "scheduling.guest",
+    "Comparison": "study.comparison",
     "Policy": "cluster.policy",
     "PolicyScheduler": "scheduling.adapter",
     "ProtocolOptions": "engine.messages",
     "Result": "results.result",
     "Seconds": "model.units",
+    "account": "batsim.account",
+    "calibrate": "study.calibration",
+    "collect_traces": "prediction.workflow_profiler",
+    "compare": "study.compare",
+    "fit_power": "study.power.fitting",
+    "fit_predictor": "prediction.fitting",
+    "nodes_platform_xml": "prediction.hosts",
     "platform_xml": "formats.platform_template",
+    "profile_node": "prediction.node_profiler",
+    "profile_workflow": "prediction.workflow_profiler",
     "read_intensity": "formats.grids",
     "read_platform": "formats.platform",
     "read_workload": "formats.workloads",
+    "serve": "batsim.stand_in",
     "simulate": "api",
+    "sweep": "study.sweep",
     "to_batsim": "formats.convert",
+    "usage": "study.usage",
+    "validate": "study.calibration",
 }
 
 

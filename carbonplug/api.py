@@ -155,6 +155,7 @@ class Scenario:
         sources = {
             "platform": [hosts.source] if hosts.source else [],
             "workload": [source for each in workloads for source in each.sources],
+            "power": list(hosts.power_sources),
             "intensity": list(grids.sources),
             "signal": [] if signal is None else list(followed.sources),
             "events": [read_file(path).source for path in event_files],

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from carbonplug.engine.pacing import Pace, executor_hosts, stakes, uses_at
+from carbonplug.engine.pacing import Pace, executor_hosts, stakes, uses_at, with_gpus
 from carbonplug.model.hostset import HostMap
 from carbonplug.model.modes import Mode
 from carbonplug.model.profiles import UsageTrace
@@ -39,7 +39,7 @@ class Replay:
         """The time until a rank's phase ends, and the load meanwhile."""
         rates = _share_cores(self._ranks, self._modes)
         seconds = min((rank.flops_left / rank.speed for rank in self._ranks), default=0.0)
-        return seconds, uses_at(rates, stakes(self._job, self._modes))
+        return seconds, with_gpus(uses_at(rates, stakes(self._job, self._modes)), self._job)
 
     def advance(self, seconds: float) -> bool:
         """Work for a time at the latest pace. Returns whether any work is left."""

@@ -100,7 +100,6 @@ def summarise(outcome: Outcome, simulation: Simulation, provenance: Provenance) 
     waits = np.sort(waits) if len(waits) else np.zeros(1)
     core_seconds = float(simulation.platform.cores.sum()) * outcome.end
     footprint = outcome.bill.footprint_by_host(simulation.platform)
-    by_role = {**provenance.sources, "power": simulation.platform.power_sources}
     return Summary(
         scheduler=provenance.scheduler,
         energy_joules=round(float(total.joules.sum()), 6),
@@ -134,6 +133,6 @@ def summarise(outcome: Outcome, simulation: Simulation, provenance: Provenance) 
         policy_figures=simulation.cluster.policy.figures(),
         options=provenance.options,
         settings=provenance.settings,
-        inputs=[Input(role, *source) for role, sources in by_role.items() for source in sources],
+        inputs=[Input(role, *source) for role, sources in provenance.sources.items() for source in sources],
         timing=Timing(round(simulation.wall_seconds, 6), round(simulation.scheduling_seconds, 6)),
     )

@@ -43,4 +43,6 @@ def _kind(resource: dict[str, Any], facts: dict[str, Any], folder: Path) -> Host
         origin="Batsim's platform",
         follows_profile=False,
         computes=True,
+        name=resource["name"],
+        with_models=bool(facts),
     )
