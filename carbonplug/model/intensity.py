@@ -80,6 +80,12 @@ class Intensity:
         """CO2e emitted by constant draws, exact across changes of intensity."""
         return watts * (self.integral(end) - self.integral(start)) / JOULES_PER_KWH
 
+    def window(self, start: float, end: float) -> Intensity:
+        """The part from `start` to `end`, as a series that does not repeat."""
+        times = np.append(start, self.steps(start, end))
+        middles = (times + np.append(times[1:], end)) / 2  # a repeated step's own time may be rounded down
+        return Intensity(times, self.at(middles), end, name=self.name)
+
     @cached_property
     def _areas(self) -> Floats:
         return np.concatenate([[0.0], np.cumsum(self.grams_per_kwh[:-1] * np.diff(self.times))])

@@ -1,48 +1,191 @@
 """What schedulers may know of the intensity to come."""
 
+import math
+import os
+from typing import NamedTuple
+
 import numpy as np
 
 from carbonplug.cluster.cluster import Forecaster
 from carbonplug.errors import InputError
+from carbonplug.formats.grids import describe_span, load_grids
+from carbonplug.formats.intensity import split_choice
 from carbonplug.model.intensity import Grids, Intensity
 from carbonplug.model.platform import Platform
-from carbonplug.model.units import DAY, HOUR
+from carbonplug.model.units import DAY, HOUR, Floats
 
-_SLOT_SECONDS = HOUR / 2
-_SLOTS_PER_DAY = int(DAY / _SLOT_SECONDS)
-_DAYS = 7
+SLOT_SECONDS = HOUR / 2
+REACH_DAYS = 8
+"""How far `history` and `noisy` look ahead."""
+USUAL_NOISE = 0.15
+
+_PER_DAY = int(DAY / SLOT_SECONDS)
+_SLOTS = REACH_DAYS * _PER_DAY
+_OFFSETS = SLOT_SECONDS * np.arange(_SLOTS)
+_PAST_DAYS = 28
+_HALF_LIFE_DAYS = 14
+_NOISY_SLOTS = 12
+"""How long one draw of errors lasts: forecasts are issued a few times a day."""
+
+
+class _Climate(NamedTuple):
+    """What the days before one day teach."""
+
+    usual: Floats
+    """For each slot, from that day's first on."""
+    persistence: Floats
+    """The share of a departure from the usual that is left after each number of slots."""
 
 
 class History:
-    """Expects each half hour to be the mean of the same half hour on up to seven earlier days."""
+    """Expects the usual day, corrected by how far the present is from it.
+
+    The usual day is a mean of up to 28 earlier days, in which recent ones weigh more. The correction fades at
+    a pace learnt from those days.
+    """
 
     def __init__(self) -> None:
-        self._latest: dict[Intensity, tuple[float, Intensity | None]] = {}
+        self._forecasts: dict[Intensity, tuple[float, Intensity | None]] = {}
+        self._climates: dict[Intensity, tuple[int, _Climate]] = {}
 
     def __call__(self, series: Intensity, now: float) -> Intensity | None:
-        slot = now - (now - float(series.times[0])) % _SLOT_SECONDS
-        if series not in self._latest or self._latest[series][0] != slot:
-            self._latest[series] = slot, self._typical_day(series, slot)
-        return self._latest[series][1]
+        until, forecast = self._forecasts.get(series, (-math.inf, None))
+        if now >= until:
+            origin = float(series.times[0])
+            if series.repeats and origin > 0:  # the past begins with the run
+                origin %= SLOT_SECONDS
+            day, slot = divmod(int((now - origin) // SLOT_SECONDS), _PER_DAY)
+            start = origin + day * DAY + slot * SLOT_SECONDS
+            forecast = self._issue(series, origin, day, slot) if day > 0 else None
+            steady = forecast and not len(
+                series.steps(start, start + HOUR)
+            )  # then the next slot adds nothing
+            self._forecasts[series] = start + (HOUR if steady else SLOT_SECONDS), forecast
+        return forecast
 
-    def _typical_day(self, series: Intensity, now: float) -> Intensity | None:
-        days = min(
-            _DAYS, int((now - (min(0.0, series.times[0]) if series.repeats else series.times[0])) // DAY)
-        )
-        if days < 1:
-            return None
-        edges = now + _SLOT_SECONDS * np.arange(-days * _SLOTS_PER_DAY, 1)
-        means = (np.diff(series.integral(edges)) / _SLOT_SECONDS).reshape(days, -1).mean(axis=0)
-        return Intensity(now + _SLOT_SECONDS * np.arange(_SLOTS_PER_DAY), means, now + DAY, repeats=True)
+    def _issue(self, series: Intensity, origin: float, day: int, slot: int) -> Intensity:
+        if series not in self._climates or self._climates[series][0] != day:
+            self._climates[series] = day, _learn(series, origin + day * DAY, min(day, _PAST_DAYS))
+        usual, persistence = self._climates[series][1]
+        times = _OFFSETS + (origin + day * DAY + slot * SLOT_SECONDS)
+        values = usual[slot : slot + _SLOTS] + (series.at(times[:1])[0] - usual[slot]) * persistence
+        return Intensity(times, np.maximum(values, 0), times[-1] + SLOT_SECONDS)
+
+
+def _learn(series: Intensity, now: float, days: int) -> _Climate:
+    edges = now + SLOT_SECONDS * np.arange(-days * _PER_DAY, 1, dtype=np.float64)
+    past = (np.diff(series.integral(edges)) / SLOT_SECONDS).reshape(days, _PER_DAY)
+    usual = np.average(past, axis=0, weights=2 ** (np.arange(days) / _HALF_LIFE_DAYS))
+    departures = (past - usual).ravel()
+    spectrum = np.fft.rfft(departures, 2048)
+    covariance = np.fft.irfft(spectrum * spectrum.conj())[:_SLOTS]
+    if covariance[0] > 1e-6 * len(departures):
+        # Fading twice as fast as the correlation saves more, since a job that waits can still plan again.
+        persistence = np.maximum(np.minimum.accumulate(covariance / covariance[0]), 0) ** 2
+    else:  # the days were all alike, so they teach nothing of it
+        persistence = 0.5 ** (_OFFSETS / (DAY / 2))
+    return _Climate(np.tile(usual, REACH_DAYS + 1), persistence)
 
 
 def perfect(series: Intensity, now: float) -> Intensity:
     return series
 
 
-def make_forecaster(name: str, platform: Platform, grids: Grids, seed: int) -> Forecaster:
-    if name == "history":
-        return History()
-    if name == "perfect":
-        return perfect
-    raise InputError(f'there is no forecast "{name}". Choose history or perfect.')
+class Noisy:
+    """The truth times a seeded random walk, whose standard deviation is about `size` at a day's lead."""
+
+    def __init__(self, size: float, grids: Grids, seed: int) -> None:
+        self._step = size / math.sqrt(_PER_DAY)
+        self._seeds = {series: (seed % 2**64, zone) for zone, series in enumerate(grids.series)}
+        self._forecasts: dict[Intensity, tuple[int, Intensity]] = {}
+
+    def __call__(self, series: Intensity, now: float) -> Intensity:
+        slot = int(now // SLOT_SECONDS)
+        if series not in self._forecasts or self._forecasts[series][0] != slot:
+            self._forecasts[series] = slot, self._issue(series, slot)
+        return self._forecasts[series][1]
+
+    def _issue(self, series: Intensity, slot: int) -> Intensity:
+        draw, age = divmod(slot, _NOISY_SLOTS)
+        random = np.random.default_rng([*self._seeds[series], draw])
+        walk = np.cumsum(random.normal(-(self._step**2) / 2, self._step, _SLOTS + _NOISY_SLOTS))[age:]
+        start = slot * SLOT_SECONDS
+        end = start + REACH_DAYS * DAY
+        truth = series.window(
+            start, end if series.repeats else max(min(end, series.end), start + SLOT_SECONDS)
+        )
+        times = np.union1d(truth.times, start + _OFFSETS[start + _OFFSETS < truth.end])
+        lead = ((times - start) // SLOT_SECONDS).astype(int)
+        return Intensity(times, truth.at(times) * np.exp(walk[lead] - walk[0]), truth.end)
+
+
+class Supplied:
+    """The user's own series, as it stands. A zone that is given none gets `history`."""
+
+    def __init__(self, spec: str, platform: Platform, grids: Grids) -> None:
+        parts = [spec] if _exists(spec) else [part.strip() for part in spec.split(",")]
+        by_zone = all("=" in part and not _exists(part) for part in parts)
+        if not by_zone and not all(map(_exists, parts)):
+            raise InputError(
+                f'there is no forecast "{spec}". Choose history, perfect or noisy[:SIZE], or give a file.'
+            )
+        if not by_zone and len(grids.series) > 1:
+            raise InputError(f"--forecast {spec}: the hosts are on several grids. Give ZONE=FILE,ZONE=FILE.")
+        self._start, self._history = grids.start, History()
+        unnamed = Intensity.constant(math.inf)
+
+        def load(specs: list[str]) -> Grids:
+            zone = str(grids.start.tzinfo) if grids.start else None
+            repeat = any(series.repeats for series in grids.series)
+            everything: list[str | Intensity] = [*specs, *[unnamed] * by_zone]
+            return load_grids(platform, [], everything, start=grids.start, timezone=zone, repeat=repeat)
+
+        try:  # a file with both actual and forecast values would otherwise give away the actual ones
+            own = load([part if "#" in part else f"{part}#forecast" for part in parts])
+        except InputError as error:
+            if 'no series "forecast"' not in str(error):
+                raise
+            own = load(parts)
+        if own.start and not grids.start:
+            raise InputError(f"--forecast {spec}: has dates, but the run has none. Give --start DATE.")
+        self.sources = own.sources
+        pairs = zip(grids.series, (own.of(hosts.bounds[0]) for hosts in grids.members), strict=True)
+        self._forecasts = {series: forecast for series, forecast in pairs if forecast is not unnamed}
+
+    def __call__(self, series: Intensity, now: float) -> Intensity | None:
+        forecast = self._forecasts.get(series)
+        if forecast is None:
+            return self._history(series, now)
+        if not forecast.covers(now, now + 1e-3) or any(
+            start <= now < end for start, end in forecast.long_holes
+        ):
+            raise InputError(
+                f"{forecast.name}: has no forecast {describe_span(self._start, now, now + DAY)}, which the "
+                "run needs. Give one that covers the run, or choose another --start."
+            )
+        return forecast
+
+
+def _exists(spec: str) -> bool:
+    return os.path.exists(os.path.expanduser(split_choice(spec)[0]))  # noqa: PTH110, PTH111
+
+
+def make_forecaster(name: str | os.PathLike[str], platform: Platform, grids: Grids, seed: int) -> Forecaster:
+    """From `history`, `perfect`, `noisy`, `noisy:SIZE`, a file, or `ZONE=FILE,...`."""
+    spec = os.fspath(name)
+    kind, _, size = spec.lower().partition(":")
+    if kind == "noisy":
+        return Noisy(_noise(size) if size else USUAL_NOISE, grids, seed)
+    if spec.lower() in ("history", "perfect"):
+        return History() if kind == "history" else perfect
+    return Supplied(spec, platform, grids)
+
+
+def _noise(text: str) -> float:
+    try:
+        size = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        size = math.nan
+    if not 0 <= size <= 1:
+        raise InputError(f"--forecast noisy:{text}: give the error at a day's lead, up to 1, as 0.2 or 20%.")
+    return size

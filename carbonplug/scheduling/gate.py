@@ -1,13 +1,9 @@
 """What the carbon-aware policies share: holding jobs back before they join the queue."""
 
-from copy import copy
-from typing import Any
-
 from msgspec.structs import replace
 
 from carbonplug.cluster.policy import Layer, Policy
-from carbonplug.model.hostset import HostSet
-from carbonplug.model.workload import ExternalEvent, Job, Placement, Request
+from carbonplug.model.workload import Job, Request
 
 
 class Gate(Layer):
@@ -39,22 +35,8 @@ class Gate(Layer):
             job.request = replace(job.request, zone=zone)
         self.inner.submitted(job)
 
-    def recall(self) -> list[Job]:
-        """Take all waiting jobs back from the inner policy, in the order of its queue.
-
-        A policy gives a job up only by starting it, so it is shown a cluster with room for everything, on
-        which each job ends at once.
-        """
-        inner, jobs = self.inner, list[Job]()
-        nowhere = Placement(HostSet.of(), HostSet.of())
-        boundless: Any = copy(self.cluster)
-        boundless.pool = copy(boundless.pool)
-        boundless.pool.find = lambda *_, **__: nowhere
-        boundless.launch = lambda job, _: jobs.append(job)
-        inner.cluster = boundless
-        inner.happened(ExternalEvent(self.cluster.now, "recall"))
-        inner.decide()
-        inner.cluster = self.cluster
-        for job in jobs:
-            inner.finished(job)
-        return jobs
+    def free_from_zone(self, job: Job) -> None:
+        """Let a job that still queues for one zone start in any, in its place in the queue."""
+        if job.request.zone is not None and job.placement is None:
+            for queued in self.inner.withdraw():
+                self.admit(queued, None if queued is job else queued.request.zone)

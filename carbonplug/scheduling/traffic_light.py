@@ -64,8 +64,7 @@ class TrafficLight(Gate):
         self._keep_looking()
 
     def finished(self, job: Job) -> None:
-        if wish := self._wishes.pop(job, None):
-            self.cluster.agenda.cancel(wish.expiry)
+        self._forget(job)
         self.inner.finished(job)
 
     def notes(self) -> list[str]:
@@ -99,14 +98,17 @@ class TrafficLight(Gate):
         best = max(homes, key=lambda zone: (lights[zone], self.cluster.zones[zone].size), default=None)
         return best is not None, best
 
+    def _forget(self, job: Job) -> None:
+        if wish := self._wishes.pop(job, None):
+            self.cluster.agenda.cancel(wish.expiry)
+
     def _expire(self, job: Job) -> None:
         del self._wishes[job]
         if job in self._held:
             self._held.remove(job)
             self.admit(job)
-        elif job.request.zone is not None and job.placement is None:
-            for queued in self.recall():
-                self.admit(queued, None if queued is job else queued.request.zone)
+        else:
+            self.free_from_zone(job)
 
     def _keep_looking(self) -> None:
         if self._wishes and not self._look_due and self._next_look < math.inf:
@@ -115,10 +117,9 @@ class TrafficLight(Gate):
 
     def _look(self, _: None) -> None:
         self._look_due = False
-        for job in (
-            [job for job in self._wishes if job.placement] if len(self._wishes) > len(self._held) else ()
-        ):
-            self.cluster.agenda.cancel(self._wishes.pop(job).expiry)
+        if len(self._wishes) > len(self._held):
+            for job in [job for job in self._wishes if job.placement]:
+                self._forget(job)
         if self._wishes:
             self._refresh()
             self._keep_looking()
@@ -136,9 +137,12 @@ class TrafficLight(Gate):
         held = [job for job in self._wishes if job in self._held]
         queued = (job for job in self._wishes if job not in self._held and job.placement is None)
         if any(self._verdict(self._wishes[job]) != (True, job.request.zone) for job in queued):
-            held = self.recall() + held
+            held = self.inner.withdraw() + held
         for job in held:
-            self._sort(job) if job in self._wishes else self.admit(job)
+            if job in self._wishes:
+                self._sort(job)
+            else:
+                self.admit(job)
 
     def _by(self, series: Intensity) -> tuple[list[int], float]:
         now = self.cluster.now
