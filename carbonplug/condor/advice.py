@@ -34,6 +34,8 @@ class Advice(NamedTuple):
     """What `+right-size` would ask for. None if the earlier jobs had other requests."""
 
     def table(self) -> str:
+        if not self.uses:
+            return f"Found no earlier job of {self.executable}."
         count = f"last {len(self.uses)} successful jobs" if len(self.uses) > 1 else "last successful job"
         request = "this request" if self.enough else "other requests"
         lines = [

@@ -26,7 +26,7 @@ def latest_runs(owner: str, quoted_executable: bytes, history: PathLike | None =
     name = os.fspath(history or _configured())
     if history or os.access(name, os.R_OK):
         rotated = sorted(glob.glob(f"{glob.escape(name)}.[0-9]*T[0-9]*"), reverse=True)  # noqa: PTH207
-        lines = [b"%s = %s\n" % pair for pair in wanted.items()]
+        lines = [b"%s = %s" % pair for pair in wanted.items()]
         return list(islice(chain.from_iterable(_ads(path, lines) for path in [name, *rotated]), LATEST_RUNS))
     constraint = os.fsdecode(b" && ".join(b"%s =?= %s" % pair for pair in wanted.items()))
     limits = ("-match", str(LATEST_RUNS), "-scanlimit", str(_SCANNED_JOBS))
@@ -49,7 +49,8 @@ def _ads(path: str, lines: list[bytes]) -> Iterator[bytes]:
         while end:
             start = data.rfind(_BANNER, 0, end) + 1
             for line in lines:
-                if (found := data.rfind(line, 0, end)) < 0:
+                found = data.rfind(b"\n" + line, 0, end) + 1
+                if not found and data[: len(line)] != line:
                     return
                 if found < start:
                     end = data.find(_BANNER, found) + 1

@@ -55,7 +55,7 @@ def _advised(arguments: Sequence[str]) -> bool:
     except Exception as error:  # advice is a courtesy, and no fault in it may cost a submission
         print(f"Earlier jobs cannot be shown: {error}", file=sys.stderr)
         return False
-    print(advice.table() if advice.uses else f"Found no earlier job of {advice.executable}.", file=sys.stderr)
+    print(advice.table(), file=sys.stderr)
     return bool(advice.uses)
 
 

@@ -125,6 +125,12 @@ def test_the_search_finds_what_a_plain_filter_does(tmp_path, seed):
     assert found == [number for number, *rest in reversed(jobs) if rest == ["a", "/x"]]
 
 
+def test_the_search_takes_whole_names_on_any_line(tmp_path):
+    ads = ['Cmd = "/x"\r\nOwner = "a" \r\n', 'OrigCmd = "/x"\nOwner = "a"\n', 'Cmd = "/x"\nOwner = "b"\n']
+    (path := tmp_path / "history").write_bytes("".join(f'{ad}*** Owner = "a"\n' for ad in ads).encode())
+    assert latest_runs("a", b'"/x"', path) == [ads[0].encode()]
+
+
 def test_a_program_that_hangs_is_given_up(program, monkeypatch):
     monkeypatch.setattr(programs, "PATIENCE_SECONDS", 0.2)
     program("condor_history", "sleep 600")
