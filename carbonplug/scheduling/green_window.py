@@ -16,9 +16,9 @@ from carbonplug.scheduling.gate import Gate
 from carbonplug.scheduling.green_sites import Site, Zone, site
 from carbonplug.scheduling.run_times import RunTimes
 
-USUAL_PRICE = 0.0005
+USUAL_PRICE = 0.001
 """By default an hour of waiting is worth this share of the mean job's carbon."""
-_NEGLIGIBLE_HOURS = 12
+_NEGLIGIBLE_HOURS = 6
 """At that price, a job that could at best save less than so many hours are worth is not planned at all."""
 _REVIEW_SECONDS = 3 * HOUR
 _MOST_REVIEWED = 16
