@@ -6,15 +6,15 @@ Exits with 1 if, on a target case, green-window saves less than the traffic ligh
 its mean wait. The data comes from $CARBONPLUG_DATA (default ../shared).
 """
 
-import os
 import sys
 from concurrent.futures import ProcessPoolExecutor
-from pathlib import Path
 from typing import NamedTuple
 
-from carbonplug.study.compare import compare
+from suite import data_folder
 
-DATA = Path(os.environ.get("CARBONPLUG_DATA", Path(__file__).parents[2] / "shared"))
+from carbonplug import compare
+
+DATA = data_folder().parent
 LOGS = {"NASA": ("NASA-iPSC-1993-3.1-cln", 128), "KTH": ("KTH-SP2-1996", 100)}
 GRIDS = {
     "DE-2024": ("electricitymaps/DE-LU_2024_hourly.csv.gz", "Europe/Berlin"),
@@ -64,8 +64,6 @@ def measure(case: str) -> list[Outcome]:
 
 
 def main(cases: list[str]) -> int:
-    if not (DATA / "data").is_dir():
-        sys.exit(f"There is no data in {DATA}. Set CARBONPLUG_DATA.")
     print("| Case | Light: saved | wait | of bound | Window: saved | wait | of bound | Target |")
     print("|---" * 8 + "|")
     missed = False

@@ -58,7 +58,7 @@ def read_batsim_workload(file: File, name: str, timezone: str | None) -> Workloa
     sources = (file.source, *reader.sources)
     workload = Workload(jobs, profiles, name, named, document.profiles, sources=sources)
     if log is not None:
-        zone = timezone or log.timezone
+        zone = log.timezone or timezone
         workload.start = log.start.astimezone(find_zone(zone)) if log.start and zone else log.start
         workload.logged_span_seconds = log.span_seconds
         workload.skipped, workload.assumed = Counter(log.skipped), Counter(log.assumed)

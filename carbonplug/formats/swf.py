@@ -130,6 +130,7 @@ def _labels(numbers: Floats) -> list[str]:
 
 
 def _start(file: File, first_submission: float, timezone: str | None) -> datetime | None:
+    """In the log's own zone if it names one, so that it keeps its time of day wherever it is replayed."""
     comments = "".join(takewhile(lambda line: not _words(line), _lines(file)))
     fields = re.findall(r"^[ \t]*;[ \t]*(\w+)[ \t]*:[ \t]*(\S+)", comments, re.MULTILINE)
     header = {key.lower(): value for key, value in fields if value != "-1"}
@@ -137,9 +138,10 @@ def _start(file: File, first_submission: float, timezone: str | None) -> datetim
         return None
     zone = find_zone(timezone) if timezone else None
     try:
-        if zone is None and "timezonestring" in header:
+        if "timezonestring" in header:
             zone = find_zone(header["timezonestring"])
-        zone = zone or fixed_offset(timedelta(seconds=float(header.get("timezone", 0))))
+        elif "timezone" in header or zone is None:
+            zone = fixed_offset(timedelta(seconds=float(header.get("timezone", 0))))
         return datetime.fromtimestamp(float(header["unixstarttime"]) + first_submission, zone)
     except InputError as error:
         raise file.error(f"TimeZoneString: {error}") from None

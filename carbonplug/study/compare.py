@@ -206,7 +206,7 @@ def _lower_bound(scenario: Scenario, finishes: Sequence[_Finish], horizon: float
     deadlines = [
         job.submit_time + (max_wait if job.max_wait is None else job.max_wait) for job in _submitted(scenario)
     ]
-    latest = np.maximum(deadlines, np.fmax.reduce(starts))
+    latest = np.maximum(deadlines, np.maximum.reduce(starts))
     states = [finish.result.timeline.states for finish in finishes]
     can_sleep = any(each["sleeping"].any() or each["switching_off"].any() for each in states)
     least = lower_bound(scenario, latest, horizon, can_sleep)

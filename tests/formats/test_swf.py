@@ -1,9 +1,11 @@
 import pytest
 
+from carbonplug import simulate
 from carbonplug.errors import InputError
 from carbonplug.formats.workloads import read_workload
 from carbonplug.model.profiles import Logged
 from carbonplug.model.workload import Request
+from tests.support import hosts
 
 FIELDS = "number submit wait run allocated cpu used_memory requested asked memory status user group rest"
 ROW = dict.fromkeys(FIELDS.split(), -1)
@@ -52,7 +54,7 @@ def test_log_starts_at_second_zero_and_keeps_its_order_among_equal_times(read):
     [
         ("; TimeZone: 3600\n; TimeZoneString: Asia/Tokyo", None, "1970-01-02T09:01:00+09:00"),
         ("; TimeZone: 3600", None, "1970-01-02T01:01:00+01:00"),
-        ("; TimeZoneString: Asia/Tokyo", "America/New_York", "1970-01-01T19:01:00-05:00"),
+        ("; TimeZoneString: Asia/Tokyo", "America/New_York", "1970-01-02T09:01:00+09:00"),
         ("", None, "1970-01-02T00:01:00+00:00"),
     ],
 )
@@ -141,3 +143,13 @@ def test_logged_wait_memory_executable_and_failure(read):
     )
     assert [(job.logged_start, job.kind) for job in workload.jobs] == [(None, ""), (17, "12")]
     assert workload.profiles[1] == Logged(100, peak_memory_bytes=4 * 3 * 1024, return_code=1)
+
+
+def test_a_log_keeps_its_time_of_day_on_a_grid_elsewhere(tmp_path):
+    log = tmp_path / "log.swf"
+    log.write_text(
+        "; UnixStartTime: 0\n; TimeZoneString: Asia/Tokyo\n1 0 0 5 1 -1 -1 1 9 -1 1 1 1 1 1 1 1 1\n"
+    )
+    series = {f"2024-01-{day:02}": 100 for day in range(1, 9)}
+    summary = simulate(hosts(), log, intensity=series, timezone="America/New_York").summary
+    assert summary.start == "2024-01-04T09:00:00-05:00"  # a Thursday at nine, as it was in Tokyo
