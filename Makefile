@@ -1,13 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
+export PATH := $(PATH):$(CURDIR)/.venv/condor/bin
 
-.PHONY: demo test lint bench validate
+.PHONY: demo test lint bench validate programs
 
 demo: .venv/installed
 	$(BIN)/carbonplug demo
 
-test: lint
-	$(BIN)/carbonplug install-simgrid
+test: lint programs
 	$(BIN)/pytest -n auto
 
 lint: .venv/installed-dev
@@ -16,11 +16,15 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/installed-dev
+bench: programs
 	$(BIN)/pytest tests/benchmarks
 
-validate: .venv/installed-dev
+validate: programs
 	$(BIN)/python validation/run.py
+
+programs: .venv/installed-dev
+	tests/install-programs.sh
+	$(BIN)/carbonplug install-simgrid
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
