@@ -1,5 +1,8 @@
+from typing import Any
+
 import click
 
+from carbonplug.cli import _arguments as arguments
 from carbonplug.cli._lists import ListsCommand
 
 
@@ -14,7 +17,7 @@ from carbonplug.cli._lists import ListsCommand
 )
 @click.option("--nodes", required=True, multiple=True, metavar="FILE...", help="NODES.csv, or node profiles.")
 @click.option("--tasks", required=True, metavar="FILE", help="The tasks to predict: a table or a trace.")
-@click.option("--to", "target", required=True, metavar="NODE", help="The node that they will run on.")
+@click.option("--to", "targets", required=True, multiple=True, metavar="NODE...", help="Where they may run.")
 @click.option("--history", multiple=True, metavar="RUNS...", help="Earlier runs of any workflows.")
 @click.option(
     "--method",
@@ -22,40 +25,45 @@ from carbonplug.cli._lists import ListsCommand
     default="default",
     help="paper is Augur as its authors ran it.",
 )
+@click.option("--hosts", default=1, show_default=True, help="How many such nodes share the workflow.")
+@arguments.intensity
 @click.option("-e", "--export", required=True, metavar="FILE.csv", help="The file to write.")
 def command(
     profile: tuple[str, ...],
     nodes: tuple[str, ...],
     tasks: str,
-    target: str,
+    targets: tuple[str, ...],
     history: tuple[str, ...],
     method: str,
+    hosts: int,
     export: str,
+    **inputs: Any,
 ) -> None:
-    """Predict each task's runtime and energy on a node, from small runs."""
-    from collections import Counter
-
-    import numpy as np
-
+    """Predict a workflow's runtime, energy and carbon on a node, from small runs."""
+    from carbonplug.api import rare_collections
     from carbonplug.formats.files import check_not_input
-    from carbonplug.formats.runs import run_files
-    from carbonplug.model.units import JOULES_PER_KWH, format_duration
+    from carbonplug.formats.runs import read_tasks, run_files
     from carbonplug.prediction.fitting import fit_predictor, split_node
+    from carbonplug.prediction.footprint import simulate_predictions
+    from carbonplug.prediction.predictions import save_predictions
+    from carbonplug.prediction.text import describe
 
     runs = [path for source in (*profile, *history) for path in run_files(split_node(source)[1])]
-    check_not_input(export, *runs, *nodes, *run_files(tasks))
-    predictor = fit_predictor(profile, nodes, history, method)
-    for node, count in predictor.left_out.items():
-        click.echo(f'Left out {count:,} earlier runs on "{node}", which is not among the nodes.', err=True)
-    result = predictor.predict(tasks, target)
-    result.save(export)
-    sources = ", ".join(f"{count:,} from {source}" for source, count in Counter(result.source).items())
-    click.echo(f"Wrote {len(result.tasks):,} tasks on {result.node.node} to {export}: {sources}.")
-    click.echo(f"Task time in all: {format_duration(result.runtime_seconds.sum())}")
-    if result.node.watts_per_percent is None:
-        click.echo("No energy, since the node has no power line.")
-        return
-    for name, joules in (("Dynamic", result.dynamic_energy_joules), ("Memory", result.memory_energy_joules)):
-        unknown = int(np.isnan(joules).sum())
-        total = "unknown" if unknown == len(joules) else f"{np.nansum(joules) / JOULES_PER_KWH:.4g} kWh"
-        click.echo(f"{name} energy: {total}" + f" ({unknown:,} tasks state no memory)" * bool(unknown))
+    series = [split_node(source)[1] for source in inputs["intensity"] or ()]
+    check_not_input(export, *runs, *nodes, *run_files(tasks), *series)
+    with rare_collections():
+        predictor = fit_predictor(profile, nodes, history, method)
+        for node, count in predictor.left_out.items():
+            click.echo(
+                f'Left out {count:,} earlier runs on "{node}", which is not among the nodes.', err=True
+            )
+        records = read_tasks(tasks)
+        results = [predictor.predict(records, target) for target in dict.fromkeys(targets)]
+        texts = [
+            describe(
+                each, simulate_predictions(each, hosts, **inputs) if each.node.cores and records else None
+            )
+            for each in results
+        ]
+    save_predictions(results, export)
+    click.echo("\n".join([*texts, f"Wrote {export}."]))

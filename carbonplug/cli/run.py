@@ -14,8 +14,8 @@ from carbonplug.cli._progress import progress_bar
     default="easy",
     show_default=True,
     metavar="NAME|FILE.py",
-    help="fcfs, easy, as-logged, green-window, traffic-light, first-fit or fastest-host, each also "
-    "with +shutdown or +right-size; one of pybatsim's; or your own file.",
+    help="fcfs, easy, as-logged, green-window, traffic-light, first-fit, fastest-host or augur, each "
+    "also with +shutdown or +right-size; one of pybatsim's; or your own file.",
 )
 @arguments.export
 @click.option("--report", metavar="FILE.html", help="Write a report with figures.")

@@ -1,7 +1,7 @@
 """The embedded executor. It is exact wherever jobs do not communicate."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol
 
 from msgspec import Struct
@@ -9,12 +9,13 @@ from msgspec import Struct
 from carbonplug.accounting.ledger import Use
 from carbonplug.cluster.agenda import Appointment
 from carbonplug.cluster.executor import Executor
+from carbonplug.engine.dependencies import run_on
 from carbonplug.engine.overcount import Overcount
 from carbonplug.engine.pacing import pace
 from carbonplug.engine.steps import steps
 from carbonplug.engine.usage_trace import Replay
 from carbonplug.model.hostset import HostSet
-from carbonplug.model.profiles import Composed, Delay, Profile, UsageTrace
+from carbonplug.model.profiles import Composed, Delay, Measured, Profile, UsageTrace
 from carbonplug.model.workload import Job
 
 
@@ -49,6 +50,7 @@ class EmbeddedExecutor(Executor):
         self._overcount = overcount
         self._delegating = False
         self._runs: dict[Job, Running] = {}
+        self.on_reject: Callable[[Job], object] = id
 
     def attach(self) -> None:
         """Call once the cluster is set."""
@@ -61,7 +63,12 @@ class EmbeddedExecutor(Executor):
             run.progress = {}
             run.later_steps = steps(run.step, run.progress)
             run.step, run.step_progress = next(run.later_steps)
+        elif type(run.step) is Measured:
+            run.step = run_on(run.step, job, self.cluster.platform)
         self._hold(run)
+
+    def reject(self, job: Job) -> None:
+        self.on_reject(job)
 
     def kill(self, job: Job) -> dict[str, Any]:
         run = self._runs.pop(job)

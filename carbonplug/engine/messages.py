@@ -11,7 +11,7 @@ from carbonplug.cluster.cluster import Cluster
 from carbonplug.formats.workloads import job_description
 from carbonplug.model.modes import PowerState
 from carbonplug.model.platform import Host
-from carbonplug.model.profiles import Logged, Profile
+from carbonplug.model.profiles import Logged, Measured, Profile
 from carbonplug.model.workload import Job, Workload
 
 Message: TypeAlias = dict[str, Any]
@@ -106,7 +106,7 @@ def job_submitted(cluster: Cluster, job: Job, profile: Profile) -> Message:
     data: Message = {"job_id": job.name, "job": description}
     if job.request.cores is not None:
         description["res"] = cluster.pool.demands[job.request].hosts
-    if isinstance(profile, Logged):
+    if isinstance(profile, Logged | Measured):
         description.update(walltime=job.estimate, profile=f"requested-{job.estimate:.0f}s")
         flops = round(job.estimate) * cluster.platform.fastest_speed
         data["profile"] = {"type": "parallel_homogeneous", "cpu": flops, "com": 0}

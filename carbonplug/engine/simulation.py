@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from carbonplug.cluster.cluster import Cluster, Forecaster
 from carbonplug.cluster.policy import Policy
+from carbonplug.engine.dependencies import Dependencies
 from carbonplug.engine.exactness import check_runnable, need_for_simgrid
 from carbonplug.engine.failure import on_failure
 from carbonplug.engine.options import EngineOptions
@@ -59,6 +60,10 @@ class Simulation:
         self._overcount = Overcount(options.batsim_overcount)
         self.executor = executor = make_executor(self._overcount, options)
         self.profiles = executor.profiles
+        self._dependencies = None
+        if any(workload.is_workflow for workload in workloads):
+            policy = self._dependencies = Dependencies(policy, platform, workloads, self.register)
+            self.workloads, workloads, executor.on_reject = policy.workloads, policy.roots, policy.ended
         self.cluster = Cluster(platform, grids, policy, executor, forecaster, seed, signal)
         if options.batsim_overcount:
             self.cluster.ledger = SampledLedger(self.cluster.modes, grids)
@@ -82,7 +87,7 @@ class Simulation:
 
     @property
     def jobs_to_come(self) -> int:
-        return len(self._jobs_to_come)
+        return len(self._jobs_to_come) + (self._dependencies.held if self._dependencies else 0)
 
     @property
     def last_finish(self) -> float:
@@ -111,7 +116,7 @@ class Simulation:
         self.cluster.policy.end()
 
     def register(self, job: Job, profile: Profile) -> None:
-        """Submit a job that is in no workload file."""
+        """Submit a job that is in no workload file, or a task that has become ready."""
         check_runnable(profile, f"job {job.name}")
         if profile.communicates:
             self.executor.connect(f'job {job.name}: profile "{profile.name}" communicates or moves data')

@@ -43,7 +43,16 @@ class Converted(NamedTuple):
     """Sentences on what the file leaves out, and on what Batsim would do differently from carbonplug."""
 
 
+def refuse_workflow(workload: Workload) -> None:
+    if workload.is_workflow:
+        raise InputError(
+            f"{workload.sources[0].path if workload.sources else workload.name}: is a workflow, and Batsim's "
+            "workloads have no dependencies. Give it to `carbonplug run` with --engine auto or simgrid."
+        )
+
+
 def to_batsim(workload: Workload, platform: Platform) -> Converted:
+    refuse_workflow(workload)
     runs = [profile for profile in workload.profiles if isinstance(profile, Logged)]
     if len(runs) < len(workload.jobs):
         where = workload.sources[0].path if workload.sources else workload.name

@@ -1,7 +1,6 @@
 """WfCommons' WfFormat instances, from version 1.5: tasks, their dependencies and their measurements."""
 
 import re
-from graphlib import CycleError, TopologicalSorter
 from typing import Annotated, Any, NamedTuple, TypeAlias
 
 from msgspec import Meta, Struct, field
@@ -9,6 +8,7 @@ from msgspec import Meta, Struct, field
 from carbonplug.formats.files import File
 from carbonplug.formats.json_values import Time, checked, decode
 from carbonplug.formats.task_records import LARGEST_AMOUNT, TaskRecord
+from carbonplug.model.workflow import parents_first
 
 _Amount: TypeAlias = Annotated[float, Meta(ge=0, le=LARGEST_AMOUNT)]
 _INSTANCE_NUMBER = re.compile(r"(?<=.)_(?:ID\d+|\d{5,})$")
@@ -141,9 +141,5 @@ def _parents(file: File, tasks: list[_Task]) -> dict[str, dict[str, None]]:
                 raise file.error(f'task "{task.id}" is linked to "{other}", which is no task. Mend the id.')
         for child in task.children:
             parents[child][task.id] = None
-    try:
-        TopologicalSorter(parents).prepare()
-    except CycleError as error:
-        cycle = " -> ".join(error.args[1][:8]) + " -> ..." * (len(error.args[1]) > 8)
-        raise file.error(f"tasks wait for each other in a cycle: {cycle}. Remove one dependency.") from None
+    parents_first(parents, file.name)
     return parents

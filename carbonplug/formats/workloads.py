@@ -1,4 +1,4 @@
-"""Any workload or job log, told apart by its content."""
+"""Any workload, job log or workflow, told apart by its content."""
 
 import re
 from datetime import UTC, datetime
@@ -23,11 +23,14 @@ _HEADING = r"(?im)^(?![ \t]*;).*?(?<![a-z]){}(?![a-z])"  # not in an SWF comment
 # Patterns for the opening of a file, after any white space. The first that is found decides.
 _FORMATS = (
     ("batsim", r'(?s)\A\{.*"subtime"\s*:'),
+    ("wfformat", r'(?s)\A\{.*"(workflow"\s*:\s*\{|schemaVersion")'),
+    ("dax", r"\A<"),
     ("condor", r'(?is)\A\[\s*[{\]]|\A\{.*"(QDate|ClusterId)"\s*:'),
     ("slurm", r'(?s)\A\{.*"(allocation_nodes|submission|[Ss]lurm)"\s*:'),
     ("batsim", r"\A\{"),
     ("wrapped", r'(?m)\A(?:[#`/].*\n){1,20}\s*[\[{]\s*[{"]'),
     ("condor", _HEADING.format("(q[ _]?date|remote[ _]?wall[ _]?clock[ _]?time)")),
+    ("nextflow", _HEADING.format("real[ _]?time")),
     ("sacct", _HEADING.format("job[ _]?id([ _]?raw)?")),
     ("condor_summary", _HEADING.format("OWNER +SUBMITTED")),
     ("headless", r"\A(?!;)(?=.*[A-Za-z]{3}).*(\d{4}-\d\d-\d\d|\b1\d{9}\b)"),
@@ -50,6 +53,10 @@ def read_workload(path: PathLike, name: str = "w0", *, timezone: str | None = No
     match next((kind for kind, pattern in _FORMATS if re.search(pattern, opening)), None):
         case "batsim":
             return read_batsim_workload(file, name, timezone)
+        case "dax" | "wfformat" | "nextflow" as kind:
+            from carbonplug.formats.workflows import read_workflow  # a plain run starts sooner without it
+
+            return read_workflow(file, kind, name, zone)
         case "swf":
             return read_swf(file, name, timezone)
         case "sacct":
@@ -81,5 +88,5 @@ def _why_unreadable(file: File, kind: str | None, opening: str, columns: list[st
     problem = f"starts with {opening[:40]!r}, which is not a known workload format" if opening else "is empty"
     return (
         f"{problem}. Give a Batsim JSON workload, an SWF log, or the output of sacct or condor_history, "
-        "in UTF-8. docs/logs.md has the commands."
+        "in UTF-8. docs/logs.md has the commands, and docs/workflows.md the formats of workflows."
     )

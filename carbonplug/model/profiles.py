@@ -71,6 +71,12 @@ class Logged(Profile, frozen=True):
     peak_gpu_memory_bytes: int | None = None
 
 
+class Measured(Profile, frozen=True):
+    """A workflow's task, with its run on each node where it was measured. Elsewhere the first is scaled."""
+
+    runs: dict[str, Logged]
+
+
 class Transfer(Profile, frozen=True):
     """A profile that only moves data."""
 

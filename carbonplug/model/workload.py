@@ -13,6 +13,7 @@ from carbonplug.model.hostset import HostSet
 from carbonplug.model.platform import HostType, Resources
 from carbonplug.model.profiles import Profile
 from carbonplug.model.source import Source
+from carbonplug.model.workflow import Workflow
 
 
 class Request(Struct, frozen=True, gc=False, cache_hash=True):
@@ -96,6 +97,8 @@ class Job(Struct, eq=False, gc=False):
     """When it really started, for `as-logged` alone."""
     logged_hosts: tuple[str, ...] = ()
     """The names of the hosts on which it really ran, for `as-logged` alone."""
+    workflow: Workflow | None = None
+    """Shared by all jobs of a workload that is a workflow. A task is submitted when its parents succeed."""
 
     # Each run works on its own copy of the job, and fills in the rest.
     index: int = -1
@@ -136,6 +139,10 @@ class Workload:
     """The workload file, then any files that it refers to."""
     assumed: Counter[str] = field(default_factory=Counter)
     """Jobs of a log that were kept on an assumption, by what it was."""
+
+    @property
+    def is_workflow(self) -> bool:
+        return bool(self.jobs and self.jobs[0].workflow)
 
     def __repr__(self) -> str:
         return f"<Workload {self.name} of {len(self.jobs):,} jobs>"

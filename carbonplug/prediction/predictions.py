@@ -50,10 +50,14 @@ class Predictions:
         return self.runtime_seconds * self.node.watts_per_percent * self.cpu_percent / self.node.cores
 
     @property
+    def memory_watts(self) -> Floats:
+        watts_per_gib = np.nan if self.node.watts_per_percent is None else self.memory_watts_per_gib
+        return self.memory_bytes / GIB * watts_per_gib
+
+    @property
     def memory_energy_joules(self) -> Floats:
         """The paper's equation 7."""
-        watts_per_gib = np.nan if self.node.watts_per_percent is None else self.memory_watts_per_gib
-        return self.runtime_seconds * self.memory_bytes / GIB * watts_per_gib
+        return self.runtime_seconds * self.memory_watts
 
     def columns(self) -> dict[str, Column]:
         numbers = ["runtime_seconds", "runtime_low_seconds", "runtime_high_seconds", "cpu_percent"]
@@ -67,6 +71,7 @@ class Predictions:
             **{name: getattr(self, name) for name in numbers},
             "source": self.source,
             "basis": self.basis,
+            "id": [task.id for task in self.tasks],
         }
 
     def frame(self) -> pd.DataFrame:
@@ -75,4 +80,16 @@ class Predictions:
         return pd.DataFrame(self.columns())
 
     def save(self, path: PathLike) -> None:
-        write_files({Path(path): csv_chunks(self.columns())})
+        save_predictions([self], path)
+
+
+def save_predictions(by_node: Sequence[Predictions], path: PathLike) -> None:
+    """One table, with the rows of each node in turn. The `augur` scheduler reads it."""
+    tables = [each.columns() for each in by_node]
+    joined = {
+        name: np.concatenate([table[name] for table in tables])
+        if isinstance(column, np.ndarray)
+        else [cell for table in tables for cell in table[name]]
+        for name, column in tables[0].items()
+    }
+    write_files({Path(path): csv_chunks(joined)})

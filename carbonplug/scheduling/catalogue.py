@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from carbonplug.cluster.policy import Layer, Policy
 from carbonplug.errors import InputError
 from carbonplug.scheduling.as_logged import AsLogged
+from carbonplug.scheduling.augur import Augur
 from carbonplug.scheduling.easy import Easy
 from carbonplug.scheduling.fcfs import Fcfs
 from carbonplug.scheduling.first_fit import FastestHost, FirstFit
@@ -26,6 +27,7 @@ POLICIES: dict[str, tuple[type[Policy], ...]] = {
     "as-logged": (AsLogged,),
     "first-fit": (FirstFit,),
     "fastest-host": (FastestHost,),
+    "augur": (Augur,),
     "green-window": (Easy, GreenWindow),
     "traffic-light": (Easy, TrafficLight),
 }

@@ -7,7 +7,7 @@ import msgspec
 
 from carbonplug.errors import InputError
 from carbonplug.formats.batsim_workload import read_batsim_workload
-from carbonplug.formats.convert import to_batsim
+from carbonplug.formats.convert import refuse_workflow, to_batsim
 from carbonplug.formats.files import File, read_file
 from carbonplug.model.platform import Platform
 from carbonplug.model.profiles import Logged
@@ -23,6 +23,7 @@ class ForBatsim(NamedTuple):
 
 def for_batsim(workload: Workload, platform: Platform) -> ForBatsim:
     """Batsim knows nothing of logs: their jobs take whole hosts, and load one core of each."""
+    refuse_workflow(workload)
     file = read_file(workload.sources[0].path) if workload.sources else None
     losses: list[str] = []
     if file is None or not file.text.lstrip().startswith("{"):
