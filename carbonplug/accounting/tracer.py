@@ -25,21 +25,20 @@ class Mark(IntEnum):
     """An external event. Batsim writes no row for it."""
 
 
-class Census(NamedTuple):
-    """How many hosts are in each state other than idle and computing, and Batsim's `wattmin`."""
-
-    sleeping: int
-    switching_on: int
-    switching_off: int
-    unavailable: int
-    least_watts: float
+CENSUS = ("sleeping", "switching_on", "switching_off", "unavailable", "least_watts")
+"""How many hosts are in each state other than idle and computing, and Batsim's `wattmin`."""
 
 
 class Marks(NamedTuple):
     time: Floats
     kind: Ints
     computing: Ints
-    census: dict[str, Floats]
+    latest_census: Ints
+    censuses: Floats
+
+    def census(self, figure: str) -> Floats:
+        """One figure of the census, at each mark."""
+        return self.censuses[:, CENSUS.index(figure)][self.latest_census]
 
 
 class Tracer:
@@ -53,8 +52,8 @@ class Tracer:
         self.switched_hosts = 0
         self.switches = 0
 
-    def count(self, census: Census) -> None:
-        self._censuses.extend(census)
+    def count(self, *census: float) -> None:
+        self._censuses.fromlist([*census])
         self._latest += 1
 
     def mark(self, now: float, kind: Mark, computing: int) -> None:
@@ -65,7 +64,6 @@ class Tracer:
         return self._marks[-4] if self._marks else 0.0
 
     def marks(self) -> Marks:
-        time, *counts = np.array(self._marks).reshape(-1, 4).T
-        kind, computing, census = (column.astype(np.int64) for column in counts)
-        columns = np.array(self._censuses).reshape(-1, len(Census._fields))[census].T
-        return Marks(time, kind, computing, dict(zip(Census._fields, columns, strict=True)))
+        time, *counts = np.frombuffer(self._marks).reshape(-1, 4).T
+        kind, computing, census = (column.astype(np.int32) for column in counts)
+        return Marks(time.copy(), kind, computing, census, np.array(self._censuses).reshape(-1, len(CENSUS)))

@@ -146,8 +146,8 @@ class Cluster:
         pool = self.pool
         pool.take(placement)
         job.placement = placement
-        if pool.down.size and (down := placement.hosts & pool.down).size:
-            self.booting[job] = down
+        if pool.down.size and pool.down.meets(placement.hosts):
+            down = self.booting[job] = placement.hosts & pool.down
             self._awaited.setdefault(down.bounds[-1] - 1, []).append(job)
             self.switchboard.wake(down)
         else:
@@ -228,7 +228,8 @@ class Cluster:
         few, many = (hosts, awaited) if hosts.size < len(awaited) else (awaited, hosts)
         for host in [host for host in few if host in many]:
             for job in awaited.pop(host):
-                if (down := self.booting[job] & self.pool.down).size:
+                if self.pool.down.meets(self.booting[job]):
+                    down = self.booting[job] & self.pool.down
                     awaited.setdefault(down.bounds[-1] - 1, []).append(job)
                 elif job.placement:
                     del self.booting[job]

@@ -108,7 +108,9 @@ class Pool:
             missing = demand.count - self.idle.size
             if missing > self.dormant.size:
                 return None
-            hosts = self.idle.first(demand.count) if missing <= 0 else self.idle | self.dormant.first(missing)
+            hosts = self.idle.first(demand.count)
+            if missing > 0:
+                hosts.add(self.dormant.first(missing))
             return Placement(hosts, hosts)
         if demand.weight > self.room():
             return None
@@ -225,9 +227,10 @@ class Pool:
     def set_down(self, hosts: HostSet, down: bool) -> None:
         """Hosts that were on leave that state, or hosts that were not reach it."""
         source, target = (self.idle, self.dormant) if down else (self.dormant, self.idle)
-        unclaimed = hosts & source
-        source.remove(unclaimed)
-        target.add(unclaimed)
+        if source.meets(hosts):
+            unclaimed = hosts if source.covers(hosts) else hosts & source
+            source.remove(unclaimed)
+            target.add(unclaimed)
         (self.down.add if down else self.down.remove)(hosts)
 
     def set_available(self, hosts: HostSet, available: bool) -> None:
@@ -238,9 +241,10 @@ class Pool:
         self.idle = unclaimed - self.parked - self.dormant
 
     def _claim(self, hosts: HostSet) -> None:
-        if self.dormant.size and (sleeping := hosts & self.dormant).size:
+        if self.dormant.meets(hosts):
+            sleeping, hosts = hosts & self.dormant, HostSet.of(hosts)
             self.dormant.remove(sleeping)
-            hosts = hosts - sleeping
+            hosts.remove(sleeping)
         self.idle.remove(hosts)
 
     def _release(self, hosts: HostSet) -> None:

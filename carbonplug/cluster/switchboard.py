@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
-from carbonplug.accounting.tracer import Census, Mark
+from msgspec import Struct
+
+from carbonplug.accounting.tracer import Mark
 from carbonplug.errors import SchedulingError
 from carbonplug.model.hostset import HostSet
 from carbonplug.model.modes import OFF, Mode, PowerState
@@ -15,19 +16,19 @@ if TYPE_CHECKING:
     from carbonplug.cluster.cluster import Cluster
 
 _SWITCHING_ON, _SWITCHING_OFF = -1, -2  # as Batsim's trace writes them
+_ON, _SLEEPING = PowerState.ON, PowerState.SLEEPING  # looking a member up in an enum is slow
 
 
-@dataclass(eq=False)
-class Switch:
+class Switch(Struct, eq=False):
     """One request to change the pstate of some hosts."""
 
     hosts: HostSet
     pstate: int
-    legs: list[Leg] = field(default_factory=list)
+    legs: list[Leg]
     arrived: int = 0
 
 
-class Leg(NamedTuple):
+class Leg(Struct, eq=False):
     """The like hosts of a switch, which go from one mode through another to a third."""
 
     switch: Switch
@@ -35,11 +36,8 @@ class Leg(NamedTuple):
     source: Mode
     passage: Mode
     target: Mode
-
-    @property
-    def seconds(self) -> float | None:
-        """None for a change between computing pstates, which is immediate."""
-        return None if self.passage is self.source else self.passage.switch_seconds
+    seconds: float | None
+    """None for a change between computing pstates, which is immediate."""
 
 
 class Switchboard:
@@ -49,11 +47,13 @@ class Switchboard:
         self._counts = [0] * len(PowerState)
         self._least_watts = 0.0
         self._routes: dict[tuple[Mode, int], tuple[Mode, Mode]] = {}
+        self._delays: dict[Mode, float] = {}
         self.under_way = 0
 
         by_pstate: dict[int, HostSet] = {}
         for mode, hosts in self._modes.current.split(self._modes.everything):
-            self._tally(mode, hosts.size)
+            self._counts[mode.state] += hosts.size
+            self._least_watts += hosts.size * mode.least_watts
             by_pstate.setdefault(mode.pstate, HostSet.of()).add(hosts)
             if mode.state is not PowerState.ON:
                 cluster.pool.set_down(hosts, True)
@@ -61,16 +61,17 @@ class Switchboard:
         self.take_census()
 
     def request(self, hosts: HostSet, pstate: int) -> None:
-        cluster, switch = self._cluster, Switch(hosts, pstate)
+        cluster, switch = self._cluster, Switch(hosts, pstate, [])
         for mode, members in self._modes.current.split(hosts):
-            leg = Leg(switch, members, mode, *self.route(mode, pstate, members.bounds[0]))
-            if leg.target.state is PowerState.SLEEPING:
+            passage, target = self.route(mode, pstate, members.bounds[0])
+            seconds = None if passage is mode else passage.switch_seconds
+            if target.state is _SLEEPING and not cluster.pool.idle.covers(members):
                 busy = members - cluster.pool.idle - cluster.pool.parked
                 if busy.size:
                     raise self._refusal(busy.bounds[0], pstate, "it is busy. Only idle hosts can sleep")
-            switch.legs.append(leg)
+            switch.legs.append(Leg(switch, members, mode, passage, target, seconds))
 
-        falls_asleep = switch.legs[0].target.state is PowerState.SLEEPING
+        falls_asleep = switch.legs[0].target.state is _SLEEPING
         cluster.tracer.pstate_changes.append(
             (cluster.now, hosts, _SWITCHING_OFF if falls_asleep else _SWITCHING_ON)
         )
@@ -124,51 +125,55 @@ class Switchboard:
             self.under_way -= 1
             cluster.tracer.pstate_changes.append((cluster.now, switch.hosts, switch.pstate))
             cluster.mark(Mark.PSTATE if leg.seconds is None else Mark.SWITCH_END)
+            switch.legs = []  # they refer back to it
             cluster.policy.switched(switch.hosts, switch.pstate)
         if leg.seconds is not None and cluster.booting:
-            if leg.target.state is PowerState.ON:
+            if leg.target.state is _ON:
                 cluster.start_booted(leg.hosts)
-            else:  # a job may have claimed hosts on their way down
+            elif not cluster.pool.dormant.covers(leg.hosts):  # a job claimed some on their way down
                 self.wake(leg.hosts - cluster.pool.dormant - cluster.pool.parked)
 
     def _move(self, hosts: HostSet, before: Mode, after: Mode) -> None:
         cluster = self._cluster
         cluster.ledger.change_mode(cluster.now, hosts, before, after)
-        self._tally(before, -hosts.size)
-        self._tally(after, hosts.size)
+        self._counts[before.state] -= hosts.size
+        self._counts[after.state] += hosts.size
+        self._least_watts += hosts.size * (after.least_watts - before.least_watts)
         if before.state is not after.state:
             cluster.tracer.state_changes.append((cluster.now, hosts))
-            if PowerState.ON in (before.state, after.state):
-                cluster.pool.set_down(hosts, before.state is PowerState.ON)
-
-    def _tally(self, mode: Mode, hosts: int) -> None:
-        self._counts[mode.state] += hosts
-        self._least_watts += hosts * mode.least_watts
+            if before.state is _ON or after.state is _ON:
+                cluster.pool.set_down(hosts, before.state is _ON)
 
     def take_census(self) -> None:
         """As in Batsim, an unavailable host counts as that alone."""
-        counts, unavailable = self._counts.copy(), self._cluster.pool.unavailable
-        for mode, hosts in self._modes.current.split(unavailable):
-            counts[mode.state] -= hosts.size
-        self._cluster.tracer.count(
-            Census(counts[1], counts[2], counts[3], unavailable.size, self._least_watts)
-        )
+        counts, unavailable = self._counts, self._cluster.pool.unavailable
+        if unavailable.size:
+            counts = counts.copy()
+            for mode, hosts in self._modes.current.split(unavailable):
+                counts[mode.state] -= hosts.size
+        self._cluster.tracer.count(counts[1], counts[2], counts[3], unavailable.size, self._least_watts)
 
     def wake(self, hosts: HostSet) -> None:
         """Boot those of the hosts that are asleep."""
         for mode, members in self._modes.current.split(hosts):
-            if mode.state is PowerState.SLEEPING:
+            if mode.state is _SLEEPING:
                 self.request(members, mode.type.working_pstate)
 
     def seconds_until_on(self, hosts: HostSet) -> float:
         """The longest that it can take until all these hosts can compute."""
-        longest = 0.0
-        for mode, _ in self._modes.current.split(hosts):
-            if mode.state is not PowerState.ON:
-                boots = (mode.type.speeds[state.switching_on] for state in mode.type.sleep_states)
-                boot = max((1 / speed for speed in boots if speed), default=0.0)
-                longest = max(longest, boot + mode.switch_seconds * (mode.state is PowerState.SWITCHING_OFF))
-        return longest
+        if not self._cluster.pool.down.meets(hosts):
+            return 0.0
+        return max(
+            [self._delays.get(mode) or self._delay(mode) for mode, _ in self._modes.current.split(hosts)]
+        )
+
+    def _delay(self, mode: Mode) -> float:
+        if mode.state is _ON:
+            return 0.0
+        boots = (mode.type.speeds[state.switching_on] for state in mode.type.sleep_states)
+        boot = max((1 / speed for speed in boots if speed), default=0.0)
+        self._delays[mode] = boot + mode.switch_seconds * (mode.state is PowerState.SWITCHING_OFF)
+        return self._delays[mode]
 
     def _refusal(self, host: int, pstate: int, reason: str) -> SchedulingError:
         name = self._cluster.platform.describe(host)

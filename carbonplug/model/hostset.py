@@ -54,7 +54,7 @@ class HostSet:
 
     def ranges(self) -> Iterator[tuple[int, int]]:
         bounds = iter(self.bounds)
-        return zip(bounds, bounds, strict=False)
+        return zip(bounds, bounds)  # noqa: B905 (the keyword would double the cost of this call)
 
     def first(self, count: int) -> HostSet:
         """The `count` lowest-numbered hosts, or all if there are fewer."""
@@ -71,12 +71,21 @@ class HostSet:
         return HostSet(taken, count)
 
     def covers(self, other: HostSet) -> bool:
-        bounds, theirs = self.bounds, other.bounds
-        for position in range(0, len(theirs), 2):
-            index = bisect_right(bounds, theirs[position])
-            if not index & 1 or bounds[index] < theirs[position + 1]:
+        bounds, edges = self.bounds, iter(other.bounds)
+        for start in edges:
+            index = bisect_right(bounds, start)
+            if not index & 1 or bounds[index] < next(edges):
                 return False
         return True
+
+    def meets(self, other: HostSet) -> bool:
+        """Whether the sets have a host in common. It is quickest if `other` has the fewer ranges."""
+        bounds, edges = self.bounds, iter(other.bounds)
+        for start in edges:
+            index = bisect_right(bounds, start)
+            if index & 1 or bisect_left(bounds, next(edges), index) > index:
+                return True
+        return False
 
     def add(self, absent: HostSet) -> None:
         """Add, in place, hosts of which none is in the set."""
@@ -113,16 +122,19 @@ class HostSet:
         if len(few) > len(many):
             few, many = many, few
         common: list[int] = []
-        for position in range(0, len(few), 2):
-            start, stop = few[position], few[position + 1]
-            low = bisect_right(many, start)
-            high = bisect_left(many, stop, low)
-            if low & 1:
-                common.append(start)
-            common += many[low:high]
-            if high & 1:
-                common.append(stop)
-        return HostSet(common, sum(common[1::2]) - sum(common[::2]) if common else 0)
+        size, edges = 0, iter(few)
+        for start in edges:
+            stop = next(edges)
+            index = bisect_right(many, start)
+            if index & 1:
+                index -= 1
+            while index < len(many) and (low := many[index]) < stop:
+                high = many[index + 1]
+                low, high = low if low > start else start, high if high < stop else stop
+                common += low, high
+                size += high - low
+                index += 2
+        return HostSet(common, size)
 
     def __sub__(self, other: HostSet) -> HostSet:
         rest = HostSet(self.bounds.copy(), self.size)
@@ -177,9 +189,14 @@ class HostMap(Generic[V]):
     def split(self, hosts: HostSet) -> list[tuple[V, HostSet]]:
         """`hosts`, grouped by their value."""
         starts, values = self._starts, self._values
-        index = bisect_right(starts, hosts.bounds[0]) if hosts.size else 0
-        if index and hosts.bounds[-1] <= starts[index]:
-            return [(values[index - 1], hosts)]
+        edges, only = iter(hosts.bounds), None
+        for start in edges:
+            index = bisect_right(starts, start)
+            if starts[index] < next(edges) or (only and values[only - 1] != values[index - 1]):
+                break
+            only = index
+        else:
+            return [(values[only - 1], hosts)] if only else []
         groups: dict[V, HostSet] = {}
         for start, stop in hosts.ranges():
             index = bisect_right(starts, start)
@@ -196,14 +213,17 @@ class HostMap(Generic[V]):
         return list(groups.items())
 
     def assign(self, hosts: HostSet, value: V) -> None:
-        starts, values = self._starts, self._values
-        for start, stop in hosts.ranges():
-            low, high = bisect_left(starts, start), bisect_right(starts, stop)
-            new_starts, new_values = ([], []) if low and values[low - 1] == value else ([start], [value])
-            if high == len(starts):
-                new_starts.append(stop)
-            elif values[high - 1] != value:
-                new_starts.append(stop)
-                new_values.append(values[high - 1])
-            starts[low:high] = new_starts
-            values[low:high] = new_values
+        starts, values, edges = self._starts, self._values, iter(hosts.bounds)
+        for start in edges:
+            stop = next(edges)
+            low = bisect_left(starts, start)
+            high = bisect_left(starts, stop, low)
+            if starts[high] > stop:  # cut the run that goes on past these hosts
+                starts.insert(high, stop)
+                values.insert(high, values[high - 1])
+            if high < len(values) and values[high] == value:
+                high += 1
+            if low and values[low - 1] == value:
+                del starts[low:high], values[low:high]
+            else:
+                starts[low:high], values[low:high] = (start,), (value,)

@@ -1,6 +1,7 @@
 """Batsim's one-row summary of a run."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -63,10 +64,11 @@ def _seconds_by_state(outcome: Outcome) -> dict[str, float]:
             members.size * first
         )
 
-    changes = [(job.finish_time or last, job.placement.hosts) for job in outcome.jobs if job.placement]
-    changes += cluster.tracer.state_changes
-    changed = HostSets.of([members for _, members in changes])
-    since_change = last - changed.greatest(np.array([time for time, _ in changes]), hosts)
+    ran, switched = ~np.isnan(outcome.start), cluster.tracer.state_changes
+    changed = [job.placement.hosts for job in compress(outcome.jobs, ran.tolist()) if job.placement]
+    changed += [members for _, members in switched]
+    changes = np.append(np.nan_to_num(outcome.finish[ran], nan=last), [time for time, _ in switched])
+    since_change = last - HostSets.of(changed).greatest(changes, hosts)
     unavailable = cluster.pool.unavailable
     seconds["unavailable"] -= since_change[list(unavailable)].sum()
     for mode, members in cluster.modes.current.split(cluster.modes.everything - unavailable):

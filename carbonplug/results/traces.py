@@ -3,7 +3,7 @@
 import numpy as np
 
 from carbonplug.accounting.draws import Cost
-from carbonplug.accounting.tracer import Mark
+from carbonplug.accounting.tracer import CENSUS, Mark
 from carbonplug.formats.carbon_trace import carbon_trace, mean_rates
 from carbonplug.formats.csv_writer import Table
 from carbonplug.model.units import Ints
@@ -28,7 +28,7 @@ def consumed_energy_table(outcome: Outcome) -> Table:
         "time": marks.time[rows],
         "energy": tidy(joules),
         "event_type": _EVENT_TYPES[marks.kind[rows]].tolist(),
-        "wattmin": tidy(marks.census["least_watts"][rows]),
+        "wattmin": tidy(marks.census("least_watts")[rows]),
         "epower": tidy(mean_rates(marks.time[rows], joules)),
     }
 
@@ -48,9 +48,7 @@ def pstate_changes_table(outcome: Outcome) -> Table:
 def host_counts(outcome: Outcome) -> dict[str, Ints]:
     """How many hosts are in each of Batsim's states after each mark."""
     marks = outcome.marks
-    counts = {
-        state: column.astype(np.int64) for state, column in marks.census.items() if state != "least_watts"
-    }
+    counts = {state: marks.census(state).astype(np.int32) for state in CENSUS[:-1]}
     counts["computing"] = marks.computing
-    counts["idle"] = len(outcome.cluster.platform) - np.sum(list(counts.values()), axis=0)
+    counts["idle"] = len(outcome.cluster.platform) - sum(counts.values())
     return counts

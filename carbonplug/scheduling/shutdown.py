@@ -38,28 +38,34 @@ class Shutdown(Layer):
         self._naps: dict[Mode, _Nap] = {}
         self._due: HostMap[float] = HostMap([(0, math.inf)], len(cluster.platform))
         self._expired: list[tuple[float, HostSet]] = []
-        self._watch(cluster.modes.everything)
+        self._freed = [cluster.modes.everything]
+        """Hosts that may have become idle at this instant."""
 
     def finished(self, job: Job) -> None:
         self.inner.finished(job)
-        placement, pool = job.placement, self.cluster.pool
-        if placement and not placement.parts:
-            self._watch(placement.hosts)
-        elif placement and (placement.hosts.size > 1 or placement.parts[0][0] not in pool.shared):
-            self._watch(placement.hosts & pool.idle)
+        placement = job.placement
+        if placement and (
+            placement.whole.size
+            or len(placement.parts) > 1
+            or placement.parts[0][0] not in self.cluster.pool.shared
+        ):
+            self._freed.append(placement.hosts)
 
     def switched(self, hosts: HostSet, pstate: int) -> None:
         self.inner.switched(hosts, pstate)
-        if hosts.bounds[0] in self.cluster.pool.idle:
-            self._watch(hosts & self.cluster.pool.idle)
+        self._freed.append(hosts)
 
     def happened(self, event: ExternalEvent) -> None:
         self.inner.happened(event)
         if event.hosts is not None:
-            self._watch(event.hosts & self.cluster.pool.idle)
+            self._freed.append(event.hosts)
 
     def decide(self) -> None:
         self.inner.decide()
+        for hosts in self._freed:
+            if self.cluster.pool.idle.meets(hosts):
+                self._watch(self._still_idle(hosts))
+        self._freed.clear()
         if self._expired:
             self._switch_off()
 
@@ -67,6 +73,10 @@ class Shutdown(Layer):
         instant = any(nap.pstate == OFF and nap.break_even_seconds < math.inf for nap in self._naps.values())
         note = "Hosts without sleep_pstates switch off to wattage_off, and boot, in no time and at no cost."
         return self.inner.notes() + [note] * instant
+
+    def _still_idle(self, hosts: HostSet) -> HostSet:
+        idle = self.cluster.pool.idle
+        return hosts if idle.covers(hosts) else hosts & idle
 
     def _watch(self, hosts: HostSet) -> None:
         """Start the idle clock of hosts."""
@@ -83,9 +93,9 @@ class Shutdown(Layer):
     def _switch_off(self) -> None:
         cluster, expired = self.cluster, HostSet([], 0)
         for due, hosts in self._expired:
-            for latest, members in self._due.split(hosts & cluster.pool.idle):
+            for latest, members in self._due.split(self._still_idle(hosts)):
                 if latest == due:  # else a job has run there since
-                    expired |= members
+                    expired = expired | members if expired.size else members
         self._expired.clear()
         for mode, hosts in cluster.modes.current.split(expired):
             pstate, break_even = self._nap(mode)

@@ -20,6 +20,7 @@ def test_agrees_with_pythons_sets(a, b, count):
         assert ours == HostSet.of(expected)
         assert (list(ours), len(ours)) == (sorted(expected), len(expected))
     assert first.covers(second) == (a >= b)
+    assert first.meets(second) == bool(a & b)
     assert (count in first) == (count in a)
 
 
