@@ -25,7 +25,12 @@ from carbonplug.cli._lists import ListsCommand
     default="default",
     help="paper is Augur as its authors ran it.",
 )
-@click.option("--hosts", default=1, show_default=True, help="How many such nodes share the workflow.")
+@click.option(
+    "--hosts",
+    default=1,
+    show_default=True,
+    help="How many such nodes share the workflow. 0 simulates nothing.",
+)
 @arguments.intensity
 @click.option("-e", "--export", required=True, metavar="FILE.csv", help="The file to write.")
 def command(
@@ -61,7 +66,10 @@ def command(
         results = [predictor.predict(records, target) for target in dict.fromkeys(targets)]
         texts = [
             describe(
-                each, simulate_predictions(each, hosts, **inputs) if each.node.cores and records else None
+                each,
+                simulate_predictions(each, hosts, **inputs)
+                if hosts and each.node.cores and records
+                else None,
             )
             for each in results
         ]

@@ -35,13 +35,14 @@ class PredictionTable:
             tasks.text(), ids, nodes.text(), amounts(seconds, blanks=False), percents, strict=True
         ):
             expected = Expected(time or 0.0, None if percent is None else percent / 100)
-            for key in {(task, id), (task, ""), ("", id)} - {("", "")}:
+            for key in {(task.casefold(), id), (task.casefold(), ""), ("", id)} - {("", "")}:
                 rows[key].setdefault(node, []).append(expected)
         self._rows = dict(rows)
         self._found: dict[tuple[str, str], ByNode] = {}
 
     def find(self, task: str, id: str) -> ByNode:
         """The rows of that task and id, else the mean of the task's rows. A job of no task goes by its id."""
+        task = task.casefold()
         key = (task, id) if (task, id) in self._rows else (task, "")
         if key not in self._found:
             self._found[key] = {node: _mean(rows) for node, rows in self._rows.get(key, {}).items()}

@@ -103,7 +103,12 @@ def _from_trace(rows: list[TaskRecord], file: File, name: str, zone: tzinfo) -> 
     return workload
 
 
+def cores_held(cpus: float | None, cpu_percent: float | None) -> int:
+    """Those asked for, else those used. A single thread often shows a few percent over 100."""
+    return math.ceil(cpus or 0) or max(1, math.ceil((cpu_percent or 0) / 100 - 0.05))
+
+
 def _request(record: TaskRecord, spread: bool) -> Request:
-    cores = math.ceil(record.cpus or 0) or max(1, round((record.cpu_percent or 0) / 100))
+    cores = cores_held(record.cpus, record.cpu_percent)
     memory = math.ceil(record.memory_bytes or record.peak_memory_bytes or 0)
     return shared_request(cores, 1) if spread else shared_request(1, cores, memory)

@@ -10,7 +10,7 @@ import numpy as np
 from carbonplug.api import Run, Scenario
 from carbonplug.errors import InputError
 from carbonplug.formats.task_records import TaskRecord
-from carbonplug.formats.workflows import link, workflow_workload
+from carbonplug.formats.workflows import cores_held, link, workflow_workload
 from carbonplug.model.platform import UNLIMITED, HostType, Platform
 from carbonplug.model.power import Wattage
 from carbonplug.model.workload import Workload
@@ -33,7 +33,7 @@ class Footprint(NamedTuple):
     """Of all four energies. None without an intensity, or without a whole power line."""
     notes: list[str]
     result: Result
-    """The simulation, which knows no memory power."""
+    """The simulation, whose hosts draw idle power only."""
 
 
 def simulate_predictions(predictions: Predictions, hosts: int = 1, **inputs: Any) -> Footprint:
@@ -43,21 +43,24 @@ def simulate_predictions(predictions: Predictions, hosts: int = 1, **inputs: Any
     scenario = Scenario.load(platform, workload, **inputs)
     result = Run(scenario, make_scheduler("first-fit", {})).finish()
     node, summary, outcome = predictions.node, result.summary, result.outcome
-    idle_watts = node.idle_watts or 0.0
-    static = idle_watts * float(outcome.bill.seconds_computing().sum())
-    floor = idle_watts * hosts * summary.makespan_seconds
-
-    watts = dict(zip((job.id for job in workload.jobs), predictions.memory_watts.tolist(), strict=True))
-    memory_watts = np.nan_to_num([watts[job.id] for job in outcome.jobs])
-    memory_grams = float(scenario.grids.of(0).grams(memory_watts, outcome.start, outcome.finish).sum())
+    static = (node.idle_watts or 0.0) * float(outcome.bill.seconds_computing().sum())
+    dynamic, memory = map(
+        np.nan_to_num, (predictions.dynamic_energy_joules, predictions.memory_energy_joules)
+    )
+    rows = {job.id: row for row, job in enumerate(workload.jobs)}
+    joules = (dynamic + memory)[[rows[job.id] for job in outcome.jobs]]
+    watts = joules / np.maximum(outcome.finish - outcome.start, 1e-9)
+    grams = summary.carbon_grams + float(
+        scenario.grids.of(0).grams(watts, outcome.start, outcome.finish).sum()
+    )
     priced = inputs.get("intensity") is not None and None not in (node.idle_watts, node.watts_per_percent)
     return Footprint(
         summary.makespan_seconds,
         static,
-        max(0.0, floor - static),
-        max(0.0, summary.energy_joules - floor),
-        float(memory_watts @ (outcome.finish - outcome.start)),
-        summary.carbon_grams + memory_grams if priced else None,
+        max(0.0, summary.energy_joules - static),
+        float(dynamic.sum()),
+        float(memory.sum()),
+        grams if priced else None,
         summary.notes,
         result,
     )
@@ -73,7 +76,7 @@ def _platform(predictions: Predictions, hosts: int) -> Platform:
     kind = HostType(
         speeds=(1e9,),
         cores=node.cores,
-        wattages=(Wattage(idle, idle, idle + 100 * (node.watts_per_percent or 0.0)),),
+        wattages=(Wattage(idle, idle, idle),),
         memory_bytes=math.ceil(node.memory_bytes or UNLIMITED),
         intensity=0.0,
     )
@@ -81,7 +84,7 @@ def _platform(predictions: Predictions, hosts: int) -> Platform:
 
 
 def _workload(predictions: Predictions) -> Workload:
-    """A task holds its cores for the node's overhead too, and idles meanwhile."""
+    """A task holds its cores for the node's overhead too. It loads none: its energy is added afterwards."""
     node, tasks = predictions.node, [replace(task) for task in predictions.tasks]
     cores, memory = node.cores or 1, node.memory_bytes or math.inf
     assumed: Counter[str] = Counter()
@@ -93,10 +96,10 @@ def _workload(predictions: Predictions) -> Workload:
     columns = predictions.runtime_seconds, predictions.cpu_percent, np.nan_to_num(predictions.memory_bytes)
     for task, seconds, percent, size in zip(tasks, *(each.tolist() for each in columns), strict=True):
         held = seconds + (node.overhead_seconds or 0.0)
-        cpus = task.cpus or max(1, round(percent / 100))
+        cpus = cores_held(task.cpus, percent)
         assumed["ask for more than the node has, and get all of it"] += cpus > cores or size > memory
         record = TaskRecord(task.task, None, held, id=task.id, parents=task.parents, cpus=min(cpus, cores))
-        record.cpu_percent, record.memory_bytes = held and percent * seconds / held, min(size, memory)
+        record.cpu_percent, record.memory_bytes = 0.0, min(size, memory)
         records.append(record)
     workload = workflow_workload(records)
     workload.assumed += assumed

@@ -50,14 +50,10 @@ class Predictions:
         return self.runtime_seconds * self.node.watts_per_percent * self.cpu_percent / self.node.cores
 
     @property
-    def memory_watts(self) -> Floats:
-        watts_per_gib = np.nan if self.node.watts_per_percent is None else self.memory_watts_per_gib
-        return self.memory_bytes / GIB * watts_per_gib
-
-    @property
     def memory_energy_joules(self) -> Floats:
         """The paper's equation 7."""
-        return self.runtime_seconds * self.memory_watts
+        watts_per_gib = np.nan if self.node.watts_per_percent is None else self.memory_watts_per_gib
+        return self.runtime_seconds * self.memory_bytes / GIB * watts_per_gib
 
     def columns(self) -> dict[str, Column]:
         numbers = ["runtime_seconds", "runtime_low_seconds", "runtime_high_seconds", "cpu_percent"]

@@ -21,7 +21,7 @@ from carbonplug.scheduling.shutdown import Shutdown
 
 _REPLANS = 4
 """A new plan is made once this many times the tasks that have ended since the last exceed those left."""
-_SMALL = 100
+_SMALL = 20
 """Or after each task, while no more than so many are left. Both keep a run linear."""
 
 
@@ -121,6 +121,8 @@ class Augur(Policy):
         notes = [f"{what}: {number:,}." for what, number in counts.items() if number]
         if self.max_makespan is not None and self._first_end > self.max_makespan:
             notes.append("No plan was predicted to end by max_makespan, so augur went for the quickest.")
+        if unknown := self._expect.unknown_nodes:
+            notes.append(f"Predictions for nodes that no host is were not used: {', '.join(unknown[:5])}.")
         if self._table:
             notes.append(f"Predictions: {self._table.source.path}, SHA-256 {self._table.source.sha256}.")
         return notes

@@ -10,6 +10,8 @@ from carbonplug.scheduling.augur_hosts import Price, Timeline
 
 _SHARES_OF_SLACK = (1.0, 0.5, 0.25, 0.1)
 """Tasks that each spend all the slack can overrun the limit together, so smaller shares are tried too."""
+_MANY = 300
+"""With more tasks than this, the first plan that keeps the limit will do."""
 
 
 class Way(NamedTuple):
@@ -121,7 +123,9 @@ def thriftier(base: Plan, quickest: Plan, prices: Sequence[Price], limit: float)
     for slack in (dict.fromkeys(ends, limit - quickest.end), own_slack):
         for share in _SHARES_OF_SLACK:
             dues = {step: end + share * slack[step] for step, end in ends.items()}
-            yield base.branch(quickest.now).add(ends, prices, dues)
+            yield (plan := base.branch(quickest.now).add(ends, prices, dues))
+            if plan.end <= limit and len(ends) > _MANY:
+                return
 
 
 def _latest_ends(plan: Plan, limit: float) -> dict[Step, float]:

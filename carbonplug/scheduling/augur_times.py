@@ -37,6 +37,7 @@ class Expectations:
                 node = next((name for name in node_names(platform, host) if name in nodes), "")
                 self.groups.setdefault(Group(platform[host].type, zone, node), []).append(host)
         self.unpredicted = 0
+        self.unknown_nodes = sorted(nodes - self._speeds.keys())
 
     def step(self, job: Job, id: str, task: str, request: Request) -> Step:
         """For the job itself, or for a task of its workflow."""
