@@ -2,12 +2,14 @@
 
 from array import array
 from enum import IntEnum
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from carbonplug.model.hostset import HostSet
-from carbonplug.model.units import Floats, Ints
+from carbonplug.model.units import Floats
+
+Counts: TypeAlias = np.ndarray[tuple[int, ...], np.dtype[np.int32]]
 
 
 class Mark(IntEnum):
@@ -31,9 +33,9 @@ CENSUS = ("sleeping", "switching_on", "switching_off", "unavailable", "least_wat
 
 class Marks(NamedTuple):
     time: Floats
-    kind: Ints
-    computing: Ints
-    latest_census: Ints
+    kind: Counts
+    computing: Counts
+    latest_census: Counts
     censuses: Floats
 
     def census(self, figure: str) -> Floats:

@@ -41,3 +41,5 @@ def main() -> None:
     except CarbonplugError as error:
         click.echo(f"Error: {error}", err=True)
         sys.exit(2 if isinstance(error, InputError) else 1)
+    finally:
+        gc.freeze()  # or Python would spend its last moments taking a whole run apart

@@ -64,7 +64,12 @@ intensity = together(
     click.option("--repeat-intensity", is_flag=True, help="Repeat a series that is shorter than the run."),
 )
 workloads = click.option(
-    "-w", "--workload", required=True, multiple=True, metavar="FILE", help="A Batsim workload or a job log."
+    "-w",
+    "--workload",
+    required=True,
+    multiple=True,
+    metavar="FILE",
+    help="A Batsim workload, a job log or a workflow.",
 )
 forecast = click.option(
     "--forecast",

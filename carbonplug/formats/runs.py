@@ -10,6 +10,7 @@ import numpy as np
 from carbonplug.errors import InputError
 from carbonplug.formats import nextflow
 from carbonplug.formats.csv_writer import csv_chunks
+from carbonplug.formats.dax import read_dax
 from carbonplug.formats.files import File, PathLike, read_file
 from carbonplug.formats.table import Column, Table, read_table
 from carbonplug.formats.task_records import TaskRecord, amounts, counts
@@ -84,6 +85,8 @@ def _read(path: PathLike, required: list[Column]) -> list[TaskRecord]:
 def _read_one(file: File, required: list[Column]) -> list[TaskRecord]:
     if re.match(rb"(\xef\xbb\xbf)?\s*\{", file.data):
         return read_wfformat(file).tasks
+    if re.match(rb"(\xef\xbb\xbf)?\s*<", file.data):
+        return read_dax(file)
     if table := _table(file, nextflow.TRACE_COLUMNS):
         records = nextflow.trace_records(table)
         _add_sizes_beside(file, records)

@@ -1,19 +1,14 @@
 """Any workload, job log or workflow, told apart by its content."""
 
 import re
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 
 from carbonplug.errors import InputError
 from carbonplug.formats.batsim_jobs import job_description, parse_job
 from carbonplug.formats.batsim_profiles import parse_profile
 from carbonplug.formats.batsim_workload import read_batsim_workload
-from carbonplug.formats.condor_history import read_history
 from carbonplug.formats.files import File, PathLike
-from carbonplug.formats.log_records import to_workload
 from carbonplug.formats.named_columns import read_with_columns
-from carbonplug.formats.sacct import read_sacct
-from carbonplug.formats.slurm_json import read_slurm_json
-from carbonplug.formats.swf import read_swf
 from carbonplug.formats.times import find_zone
 from carbonplug.model.workload import Workload
 
@@ -40,7 +35,7 @@ _OPENING_BYTES = 1 << 16
 
 
 def read_workload(path: PathLike, name: str = "w0", *, timezone: str | None = None) -> Workload:
-    """`timezone` is where the cluster stands, in place of the zone that a log names.
+    """`timezone` is that of the log's times, unless the log names its own.
 
     `FILE#JobID,User,...` names the columns of a log that has no header.
     """
@@ -50,23 +45,34 @@ def read_workload(path: PathLike, name: str = "w0", *, timezone: str | None = No
     opening = ",".join(columns) or file._replace(data=file.data[:_OPENING_BYTES]).text.lstrip()
     opening = opening.replace("\r", "\n")
     zone = find_zone(timezone) if timezone else UTC
+    # Readers are imported where they are used, so that a run starts sooner.
     match next((kind for kind, pattern in _FORMATS if re.search(pattern, opening)), None):
         case "batsim":
             return read_batsim_workload(file, name, timezone)
         case "dax" | "wfformat" | "nextflow" as kind:
-            from carbonplug.formats.workflows import read_workflow  # a plain run starts sooner without it
+            from carbonplug.formats.workflows import read_workflow
 
             return read_workflow(file, kind, name, zone)
         case "swf":
+            from carbonplug.formats.swf import read_swf
+
             return read_swf(file, name, timezone)
-        case "sacct":
-            records = read_sacct(file, zone, columns)
-        case "slurm":
-            records = read_slurm_json(file)
-        case "condor":
-            records = read_history(file, columns)
+        case "sacct" | "slurm" | "condor" as kind:
+            return _read_accounting(file, kind, name, zone, columns)
         case kind:
             raise file.error(_why_unreadable(file, kind, opening, columns))
+
+
+def _read_accounting(file: File, kind: str, name: str, zone: tzinfo, columns: list[str]) -> Workload:
+    from carbonplug.formats.condor_history import read_history
+    from carbonplug.formats.log_records import to_workload
+    from carbonplug.formats.sacct import read_sacct
+    from carbonplug.formats.slurm_json import read_slurm_json
+
+    if kind == "sacct":
+        records = read_sacct(file, zone, columns)
+    else:
+        records = read_slurm_json(file) if kind == "slurm" else read_history(file, columns)
     return to_workload(records, file, name, lambda first: datetime.fromtimestamp(first, zone))
 
 

@@ -9,6 +9,8 @@ from carbonplug.model.units import Floats
 from carbonplug.model.workload import JobState
 from carbonplug.results.outcome import Outcome
 
+_STATE_NAMES = {state: state.value for state in JobState}
+
 
 def tidy(values: Floats) -> Floats:
     """Joules or summed seconds, without the noise of floating-point sums. Batsim prints as many decimals."""
@@ -21,7 +23,7 @@ def jobs_table(outcome: Outcome, profiles: list[Profile]) -> Table:
     jobs = [outcome.jobs[index] for index in order.tolist()]
     submit, start, finish = outcome.submit[order], outcome.start[order], outcome.finish[order]
     attributed, consumed = outcome.by_job
-    states = [str(job.state) for job in jobs]
+    states = [_STATE_NAMES[job.state] for job in jobs]
     table: dict[str, Column] = {
         "job_id": [job.id for job in jobs],
         "workload_name": [job.workload for job in jobs],
@@ -29,7 +31,7 @@ def jobs_table(outcome: Outcome, profiles: list[Profile]) -> Table:
         "submission_time": submit,
         "requested_number_of_resources": np.array([job.request.count for job in jobs], np.int64),
         "requested_time": np.array([job.walltime or -1.0 for job in jobs], float),
-        "success": np.array(list(map(JobState.COMPLETED.__eq__, states)), np.int64),
+        "success": (np.array(states, object) == JobState.COMPLETED.value).astype(np.int64),
         "final_state": states,
         "starting_time": start,
         "execution_time": finish - start,

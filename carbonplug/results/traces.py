@@ -1,12 +1,13 @@
 """The tables over time: the carbon plugin's trace, and Batsim's."""
 
+from functools import reduce
+
 import numpy as np
 
 from carbonplug.accounting.draws import Cost
-from carbonplug.accounting.tracer import CENSUS, Mark
+from carbonplug.accounting.tracer import CENSUS, Counts, Mark
 from carbonplug.formats.carbon_trace import carbon_trace, mean_rates
 from carbonplug.formats.csv_writer import Table
-from carbonplug.model.units import Ints
 from carbonplug.results.outcome import Outcome
 from carbonplug.results.tables import tidy
 
@@ -45,10 +46,10 @@ def pstate_changes_table(outcome: Outcome) -> Table:
     return {"time": np.array(times), "machine_id": list(map(str, hosts)), "new_pstate": np.array(pstates)}
 
 
-def host_counts(outcome: Outcome) -> dict[str, Ints]:
+def host_counts(outcome: Outcome) -> dict[str, Counts]:
     """How many hosts are in each of Batsim's states after each mark."""
     marks = outcome.marks
     counts = {state: marks.census(state).astype(np.int32) for state in CENSUS[:-1]}
     counts["computing"] = marks.computing
-    counts["idle"] = len(outcome.cluster.platform) - sum(counts.values())
+    counts["idle"] = len(outcome.cluster.platform) - reduce(np.add, counts.values())
     return counts

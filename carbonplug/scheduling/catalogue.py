@@ -4,36 +4,29 @@ import os
 import random
 from collections.abc import Mapping
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
 from carbonplug.cluster.policy import Layer, Policy
 from carbonplug.errors import InputError
-from carbonplug.scheduling.as_logged import AsLogged
-from carbonplug.scheduling.augur import Augur
 from carbonplug.scheduling.easy import Easy
-from carbonplug.scheduling.fcfs import Fcfs
-from carbonplug.scheduling.first_fit import FastestHost, FirstFit
-from carbonplug.scheduling.green_window import GreenWindow
 from carbonplug.scheduling.loading import instantiate_pybatsim, is_pybatsim, load_file, load_pybatsim
 from carbonplug.scheduling.negotiation import Negotiation
 from carbonplug.scheduling.options import arguments, check_known, parameters
-from carbonplug.scheduling.right_size import RightSize
-from carbonplug.scheduling.shutdown import Shutdown
-from carbonplug.scheduling.traffic_light import TrafficLight
 
-POLICIES: dict[str, tuple[type[Policy], ...]] = {
-    "fcfs": (Fcfs,),
-    "easy": (Easy,),
-    "as-logged": (AsLogged,),
-    "first-fit": (FirstFit,),
-    "fastest-host": (FastestHost,),
-    "augur": (Augur,),
-    "green-window": (Easy, GreenWindow),
-    "traffic-light": (Easy, TrafficLight),
+POLICIES = {
+    "fcfs": "fcfs:Fcfs",
+    "easy": "easy:Easy",
+    "as-logged": "as_logged:AsLogged",
+    "first-fit": "first_fit:FirstFit",
+    "fastest-host": "first_fit:FastestHost",
+    "augur": "augur:Augur",
+    "green-window": "green_window:GreenWindow",
+    "traffic-light": "traffic_light:TrafficLight",
 }
-"""The parts of each built-in policy, innermost first."""
+"""Where each built-in policy is, so that a run imports only its own. A layer goes around `easy`."""
 
-ADDITIONS: dict[str, type[Layer]] = {"shutdown": Shutdown, "right-size": RightSize}
+ADDITIONS = {"shutdown": "shutdown:Shutdown", "right-size": "right_size:RightSize"}
 """The layers that `+name` puts around any policy, innermost first."""
 
 
@@ -59,7 +52,7 @@ def make_scheduler(scheduler: Any, options: Mapping[str, Any], seed: int = 0) ->
     file = Path(base) if base.endswith(".py") else None
     if base not in POLICIES:
         random.seed(seed)
-    core = load_file(file) if file else POLICIES.get(base) or load_pybatsim(base)
+    core = load_file(file) if file else _built_in(POLICIES[base]) if base in POLICIES else load_pybatsim(base)
     if core is None:
         raise InputError(
             f'there is no scheduler "{name}". Give one of {", ".join(POLICIES)}, with '
@@ -68,8 +61,12 @@ def make_scheduler(scheduler: Any, options: Mapping[str, Any], seed: int = 0) ->
     core = getattr(core, "wrapped_policy", core)  # our own policy needs no protocol in between
     if isinstance(core, str):
         return make_scheduler("+".join([core, *added]), options)
-    layers = [layer for addition, layer in ADDITIONS.items() if addition in added]
+    layers = [_built_in(layer) for addition, layer in ADDITIONS.items() if addition in added]
     return Scheduler(name, *_assemble(name, core, layers, options), file)
+
+
+def _built_in(place: str) -> Any:
+    return resolve_name(f"{__package__}.{place}")
 
 
 def _assemble(

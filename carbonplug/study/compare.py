@@ -199,7 +199,7 @@ def _lower_bound(scenario: Scenario, finishes: Sequence[_Finish], horizon: float
     from carbonplug.study.bound import lower_bound
 
     starts = [finish.starts for finish in finishes if finish.starts is not None]
-    if len(starts) < len(finishes):
+    if len(starts) < len(finishes) or any(workload.is_workflow for workload in scenario.workloads):
         return None
     limits = [finish.result.summary.options.get("max_wait") for finish in finishes]
     max_wait = max((limit for limit in limits if isinstance(limit, int | float)), default=0.0)
