@@ -32,7 +32,7 @@ from carbonplug.model.workload import ExternalEvent, Workload
 from carbonplug.results.result import Result
 from carbonplug.results.summary import Provenance
 from carbonplug.scheduling.catalogue import Scheduler, make_scheduler
-from carbonplug.scheduling.forecast import make_forecaster
+from carbonplug.scheduling.forecast import Supplied, make_forecaster
 
 if TYPE_CHECKING:
     from carbonplug.engine.batsim.driver import BatsimDriver
@@ -210,7 +210,7 @@ class Run:
             "scheduler": [read_file(scheduler.file).source] if scheduler.file else [],
         }
         self._provenance = Provenance(scheduler.name, scheduler.options, settings, sources)
-        self._scenario, self._seed = scenario, seed
+        self._scenario, self._seed, self._decider = scenario, seed, decider
         self._options = EngineOptions(
             engine, batsim_overcount, protocol.enable_compute_sharing, tuple(simgrid_config)
         )
@@ -276,6 +276,10 @@ class Run:
             end = simulation.last_finish if until is None else until
         check_coverage(self._scenario.grids, end)
         check_coverage(self._scenario.signal, end)
+        if isinstance(self._forecaster, Supplied):
+            self._provenance.sources["forecast"] = list(self._forecaster.sources)
+        if isinstance(self._decider, Policy):
+            self._provenance.sources |= self._decider.sources()
         return Result(simulation, end, self._provenance)
 
 

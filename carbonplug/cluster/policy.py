@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from carbonplug.model.hostset import HostSet
+from carbonplug.model.source import Source
 from carbonplug.model.workload import ExternalEvent, Job
 
 if TYPE_CHECKING:
@@ -64,6 +65,10 @@ class Policy:
         """The policy's own counts and totals, for the summary."""
         return {}
 
+    def sources(self) -> dict[str, list[Source]]:
+        """The files that the policy has read, by role, for the summary's hashes."""
+        return {}
+
     def end(self) -> None:
         """Called once, when the run is over."""
 
@@ -84,6 +89,7 @@ class Layer(Policy):
             "has_business",
             "notes",
             "figures",
+            "sources",
             "end",
         ):
             if getattr(type(self), name) is getattr(Policy, name):

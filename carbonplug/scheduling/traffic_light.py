@@ -14,6 +14,7 @@ from carbonplug.formats.grids import describe_span
 from carbonplug.formats.lights import USUAL_SECONDS, read_lights
 from carbonplug.model.intensity import Intensity
 from carbonplug.model.light import Light, light_of_intensity, parse_light
+from carbonplug.model.source import Source
 from carbonplug.model.units import DAY, MINUTE, Seconds
 from carbonplug.model.workload import Job, Request
 from carbonplug.scheduling.gate import Gate
@@ -39,6 +40,7 @@ class TrafficLight(Gate):
         super().__init__(inner, max_wait)
         self.flag = parse_light(flag, "the option flag")
         self.light = light
+        self._sources: list[Source] = []
 
     def begin(self) -> None:
         self._series = None if self.light is None else self._read()
@@ -71,9 +73,13 @@ class TrafficLight(Gate):
         note = "No job asked for yellow or green, so the light held none. To flag all, give -o flag=green."
         return self.inner.notes() + [note] * (not self._flagged)
 
+    def sources(self) -> dict[str, list[Source]]:
+        return self.inner.sources() | {"light": self._sources}
+
     def _read(self) -> Intensity:
         start = self.cluster.start_date
-        series = read_lights(self.light, (start and start.tzinfo) or UTC).series
+        lights = read_lights(self.light, (start and start.tzinfo) or UTC)
+        series, self._sources = lights.series, list(lights.sources)
         if series.dated and start is None:
             raise InputError(f"{series.name}: has dates, but the run has none. Give --start DATE.")
         return series.shifted(start.timestamp()) if start and series.dated else series

@@ -1,4 +1,5 @@
 from bisect import bisect_right
+from hashlib import sha256
 
 import pytest
 from hypothesis import given
@@ -80,6 +81,20 @@ def test_a_light_that_ends_while_jobs_wait_is_an_error():
 def test_an_unknown_flag_is_refused():
     with pytest.raises(InputError, match="not a light"):
         starts([job(10)], flag="blue")
+
+
+def test_the_summary_has_the_hashes_of_the_light_and_the_forecast(tmp_path):
+    files = {"light": b"time,light\n0,green\n", "forecast": b"time,carbon_intensity\n0,70\n"}
+    light, forecast = (tmp_path / f"{role}.csv" for role in files)
+    light.write_bytes(files["light"])
+    forecast.write_bytes(files["forecast"])
+    platform = hosts(1, wattage_off=10)
+    result = simulate(
+        platform, workload(job(5)), "traffic-light+shutdown", {"light": str(light)}, forecast=str(forecast)
+    )
+    assert {each.role: each.sha256 for each in result.summary.inputs} == {
+        role: sha256(content).hexdigest() for role, content in files.items()
+    }
 
 
 lights = st.dictionaries(st.integers(1, 3000), st.integers(0, 2), max_size=10).map(
