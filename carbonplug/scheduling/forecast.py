@@ -46,7 +46,8 @@ class History:
 
     def __init__(self) -> None:
         self._forecasts: dict[Intensity, tuple[float, Intensity | None]] = {}
-        self._climates: dict[Intensity, tuple[int, _Climate]] = {}
+        self._days: dict[Intensity, tuple[int, _Climate, list[float]]] = {}
+        """The latest day, what earlier ones teach, and the value at which each of its slots begins."""
 
     def __call__(self, series: Intensity, now: float) -> Intensity | None:
         until, forecast = self._forecasts.get(series, (-math.inf, None))
@@ -55,21 +56,25 @@ class History:
             if series.repeats and origin > 0:  # the past begins with the run
                 origin %= SLOT_SECONDS
             day, slot = divmod(int((now - origin) // SLOT_SECONDS), _PER_DAY)
-            start = origin + day * DAY + slot * SLOT_SECONDS
-            forecast = self._issue(series, origin, day, slot) if day > 0 else None
-            steady = forecast and not len(
-                series.steps(start, start + HOUR)
-            )  # then the next slot adds nothing
-            self._forecasts[series] = start + (HOUR if steady else SLOT_SECONDS), forecast
+            first = origin + day * DAY
+            forecast = self._issue(series, first, day, slot, forecast) if day > 0 else None
+            self._forecasts[series] = first + (slot + 1) * SLOT_SECONDS, forecast
         return forecast
 
-    def _issue(self, series: Intensity, origin: float, day: int, slot: int) -> Intensity:
-        if series not in self._climates or self._climates[series][0] != day:
-            self._climates[series] = day, _learn(series, origin + day * DAY, min(day, _PAST_DAYS))
-        usual, persistence = self._climates[series][1]
-        times = _OFFSETS + (origin + day * DAY + slot * SLOT_SECONDS)
-        values = usual[slot : slot + _SLOTS] + (series.at(times[:1])[0] - usual[slot]) * persistence
-        return Intensity(times, np.maximum(values, 0), times[-1] + SLOT_SECONDS)
+    def _issue(
+        self, series: Intensity, first: float, day: int, slot: int, last: Intensity | None
+    ) -> Intensity:
+        if series not in self._days or self._days[series][0] != day:
+            climate = _learn(series, first, min(day, _PAST_DAYS))
+            self._days[series] = day, climate, series.at(first + _OFFSETS[:_PER_DAY]).tolist()
+        _, (usual, persistence), seen = self._days[series]
+        if slot % 2 and seen[slot] == seen[slot - 1]:  # an hourly series has no news at half past
+            slot -= 1
+        start = first + slot * SLOT_SECONDS
+        if last and last.times[0] == start:
+            return last
+        values = usual[slot : slot + _SLOTS] + (seen[slot] - usual[slot]) * persistence
+        return Intensity(start + _OFFSETS, np.maximum(values, 0.0), start + REACH_DAYS * DAY)
 
 
 def _learn(series: Intensity, now: float, days: int) -> _Climate:

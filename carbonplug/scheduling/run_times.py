@@ -15,21 +15,20 @@ class RunTimes:
     """
 
     def __init__(self) -> None:
-        self._sums: dict[Hashable, tuple[float, float, float]] = {}
-        """Fading sums of 1, of seconds and of their squares."""
+        self._sums: dict[Hashable, tuple[float, float]] = {}
+        """Fading sums of 1 and of seconds."""
 
     def record(self, job: Job, seconds: float) -> None:
         for key in _kinds(job):
-            count, total, squares = self._sums.get(key, (0.0, 0.0, 0.0))
-            self._sums[key] = count * _MEMORY + 1, total * _MEMORY + seconds, squares * _MEMORY + seconds**2
+            count, total = self._sums.get(key, (0.0, 0.0))
+            self._sums[key] = count * _MEMORY + 1, total * _MEMORY + seconds
 
-    def expect(self, job: Job) -> tuple[float, float]:
-        """The mean run time, and the span that the work falls in, for which long runs weigh more."""
-        mean, square = job.estimate, job.estimate**2
+    def expect(self, job: Job) -> float:
+        seconds = job.estimate
         for key in _kinds(job):
             if sums := self._sums.get(key):
-                mean, square = (sums[1] + mean) / (sums[0] + 1), (sums[2] + square) / (sums[0] + 1)
-        return mean, square / mean
+                seconds = (sums[1] + seconds) / (sums[0] + 1)
+        return seconds
 
 
 def _kinds(job: Job) -> tuple[Hashable, Hashable]:

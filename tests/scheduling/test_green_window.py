@@ -62,6 +62,34 @@ def test_jobs_that_fit_in_the_best_window_together_all_get_it():
     assert starts([an_hour() for _ in range(4)], FREE_WAITING, intensity=intensity) == [NOON] * 4
 
 
+def test_room_that_a_job_leaves_early_is_used_at_once():
+    jobs = [job(600, at=MORNING, walltime=2 * HOUR) for _ in range(3)]
+    assert starts(jobs, size=1, intensity=daily((0, 500), (12, 50), (18, 500))) == [
+        NOON,
+        NOON + 600,
+        NOON + 1200,
+    ]
+
+
+def test_the_widest_job_gets_the_room_first():
+    assert starts([an_hour(size=2), an_hour(size=4)]) == [NOON + HOUR - 1, NOON]
+
+
+def test_a_job_that_waits_for_room_reserves_none():
+    jobs = [an_hour(size=3), an_hour(size=4, at=NOON + 1), an_hour(at=NOON + 60, max_wait=0)]
+    assert starts(jobs, intensity=daily((0, 500), (12, 50), (18, 500))) == [NOON, NOON + HOUR + 59, NOON + 60]
+
+
+def test_a_wide_job_is_not_starved_however_long_it_may_be_held():
+    stream = [job(2 * HOUR, at=at, walltime=2 * HOUR) for at in range(0, 5 * DAY, HOUR)]
+    rising = {day * DAY + half * DAY // 2: 100 + 20 * day + 10 * half for day in range(9) for half in (0, 1)}
+    wide = job(HOUR, at=HOUR / 2, size=4, walltime=HOUR)
+    options = FREE_WAITING | {"max_wait": "7d"}
+    assert starts([stream[0], wide, *stream[1:]], options, intensity=rising, forecast="perfect")[1] == (
+        DAY + 2 * HOUR
+    )
+
+
 def test_a_plan_changes_when_the_present_turns_out_clean():
     intensity = daily((0, 500), (20, 400), (22, 500)) | {MORNING + HOUR: 20}
     assert MORNING < starts([an_hour()], intensity=intensity)[0] <= NOON
@@ -78,7 +106,12 @@ def two_zones(jobs, intensity, **options):
 def test_a_job_goes_to_the_cleaner_zone_and_waits_for_it_if_that_pays():
     assert two_zones([an_hour()], {"a": 300, "b": 100}) == [("1", MORNING)]
     assert two_zones([an_hour()], {"a": 300, "b": CLEAN_AT_NOON}) == [("1", NOON)]
-    assert two_zones([an_hour(), an_hour()], {"a": 300, "b": 100}) == [("1", MORNING), ("1", MORNING + HOUR)]
+    in_turn = [("1", MORNING), ("1", MORNING + HOUR - 1)]
+    assert two_zones([an_hour(), an_hour()], {"a": 300, "b": 100}) == in_turn
+
+
+def test_a_job_does_not_queue_for_a_zone_that_is_hardly_cleaner():
+    assert two_zones([an_hour(), an_hour()], {"a": 100.1, "b": 100}) == [("1", MORNING), ("0", MORNING)]
 
 
 def test_a_job_that_cannot_wait_takes_the_zone_that_has_room():
