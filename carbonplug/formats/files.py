@@ -18,8 +18,9 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 MAX_BYTES = 1 << 30
 """The most that an input may hold, once unpacked."""
-MAX_EXPANSION = 500
-"""The most that gzip may expand a file past its first 64 MiB. Real logs and series stay below 100."""
+MAX_EXPANSION = 200
+"""The most that gzip may expand a file past its first 16 MiB. Real logs and series stay below 100."""
+_CHUNK_BYTES = 1 << 22
 
 
 class File(NamedTuple):
@@ -42,17 +43,31 @@ def read_file(path: PathLike) -> File:
     name = os.fspath(path)
     try:
         with Path(name).open("rb") as stream:
-            data = stored = stream.read(MAX_BYTES + 1)
-        limit = min(MAX_BYTES, max(64 << 20, MAX_EXPANSION * len(stored)))
+            data = stored = b"".join(_chunks(name, stream, stream))
         if stored.startswith(b"\x1f\x8b"):
-            data = gzip.GzipFile(fileobj=io.BytesIO(stored)).read(limit + 1)
+            packed = io.BytesIO(stored)
+            data = b"".join(_chunks(name, gzip.GzipFile(fileobj=packed), packed))
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{name}: the gzip data is damaged ({error}). Copy or download it again.") from None
     except OSError as error:
         raise InputError(f"{name}: cannot be read: {error.strerror}. Check the path.") from None
-    if len(data) > limit:
-        raise InputError(f"{name}: holds more than {limit >> 20:,} MiB, the limit. Give a part of it.")
     return File(name, data, Source(name, hashlib.sha256(stored).hexdigest()))
+
+
+def _chunks(name: str, stream: io.BufferedIOBase, source: io.BufferedIOBase) -> Iterator[bytes]:
+    """The stream's content, held to the limits as it comes. `source` is what it unpacks, or itself."""
+    size = 0
+    while chunk := stream.read(_CHUNK_BYTES):
+        size += len(chunk)
+        if size > MAX_BYTES:
+            raise InputError(
+                f"{name}: holds more than {MAX_BYTES >> 20:,} MiB, the limit. Give a part of it."
+            )
+        if stream is not source and size > max(16 << 20, MAX_EXPANSION * source.tell()):
+            raise InputError(
+                f"{name}: expands more than {MAX_EXPANSION} times, the limit. If it is sound, unpack it."
+            )
+        yield chunk
 
 
 def write_files(contents: Mapping[Path, Iterable[bytes]]) -> None:
@@ -70,6 +85,8 @@ def write_files(contents: Mapping[Path, Iterable[bytes]]) -> None:
         with _uninterrupted():
             for path, draft in drafts.items():
                 draft.replace(path)
+    except (FileExistsError, NotADirectoryError):
+        raise InputError(f"{path}: a file is in the way of its folder. Choose another name.") from None
     except OSError as error:
         raise CarbonplugError(f"{path}: cannot be written: {error.strerror}.") from None
     finally:
@@ -85,7 +102,7 @@ def _uninterrupted() -> Iterator[None]:
     try:
         handlers = {
             number: signal.signal(number, lambda number, _: received.append(number))
-            for number in (signal.SIGINT, signal.SIGTERM)
+            for number in {signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)}
         }
     except ValueError:  # not the main thread, which alone is interrupted
         handlers = {}

@@ -117,7 +117,7 @@ def read_table(
     text = file.text
     if "\0" in text:
         raise file.error("is not UTF-8 text. Save it as CSV UTF-8, or unpack it if it is an archive.")
-    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    lines = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\n").split("\n")
     separators = (*_own_separator(lines), *_SEPARATORS) if free_text else _SEPARATORS
     heads = {separator: list(_head(lines, separator)) for separator in separators}
     start = _named(file, heads, names) if names else _by_header(heads, columns)

@@ -1,4 +1,6 @@
+import gzip
 import json
+import resource
 
 import pytest
 
@@ -101,3 +103,13 @@ def test_a_real_log_on_a_real_grid(shared, tmp_path):
     figures = summary(tmp_path / "kth")
     assert (figures["jobs_completed"], figures["jobs_skipped"]) == (28_481, 8)
     assert figures["jobs_outran_request"] == 475
+
+
+def test_a_gzip_bomb_is_refused_and_a_sound_run_works_under_a_cap_on_memory(tmp_path):
+    def cap():
+        resource.setrlimit(resource.RLIMIT_AS, (800 << 20, 800 << 20))
+
+    (tmp_path / "bomb.gz").write_bytes(gzip.compress(b"0" * (32 << 20)) * 64)
+    done = cli("run", "-p", PLATFORM, "-w", tmp_path / "bomb.gz", preexec_fn=cap)
+    assert (done.returncode, "expands more than 200 times" in done.stderr) == (2, True)
+    assert cli(*EXAMPLE, preexec_fn=cap).returncode == 0

@@ -161,7 +161,7 @@ def test_file_that_is_no_workload_is_refused(path, content, message):
 
 def test_gzip_bomb_is_refused(path):
     path.write_bytes(gzip.compress(b" " * (1 << 20)) * 100)
-    with pytest.raises(InputError, match="MiB, the limit"):
+    with pytest.raises(InputError, match="expands more than 200 times"):
         read_workload(path)
 
 
