@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from datetime import date, datetime
 
-from carbonplug.api import Scenario, WorkloadSpec, rare_collections
+from carbonplug.api import rare_collections
 from carbonplug.batsim.hosts import read_hosts
 from carbonplug.engine.batsim.audit import Audit
 from carbonplug.engine.batsim.workloads import for_batsim
@@ -13,6 +13,7 @@ from carbonplug.formats.grids import IntensitySpec, check_coverage
 from carbonplug.model.platform import Platform
 from carbonplug.results.result import Result
 from carbonplug.results.summary import Provenance
+from carbonplug.scenario import Scenario, WorkloadSpec
 
 
 def account(

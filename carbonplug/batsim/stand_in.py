@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from carbonplug.api import Run, Scenario, rare_collections
+from carbonplug.api import Run, rare_collections
 from carbonplug.batsim.connection import Connection
 from carbonplug.batsim.hosts import read_hosts
 from carbonplug.engine.messages import ProtocolOptions
@@ -16,6 +16,7 @@ from carbonplug.engine.protocol import BatsimProtocol
 from carbonplug.formats.csv_writer import Table
 from carbonplug.formats.files import PathLike, write_files
 from carbonplug.results.result import Result
+from carbonplug.scenario import Scenario
 from carbonplug.scheduling.catalogue import Scheduler
 
 _CARBON_QUERIES = ("carbon_emission", "carbon_intensity", "carbon_forecast")

@@ -6,6 +6,7 @@ import signal
 import sys
 from importlib import import_module
 from pkgutil import iter_modules
+from typing import Any
 
 import click
 
@@ -23,6 +24,13 @@ class _Commands(click.Group):
         command: click.Command = import_module(f"carbonplug.cli.{cmd_name.replace('-', '_')}").command
         return command
 
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except EOFError:  # from a user's scheduler; click would take it for an answer to a prompt
+            sys.excepthook(*sys.exc_info())
+            sys.exit(1)
+
 
 @click.group(
     cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
@@ -35,7 +43,9 @@ def carbonplug() -> None:
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # starting its threads slows every short run
     gc.set_threshold(1_000_000)  # imports and runs make many objects and few cycles
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that clean-up happens
+    for ending in {signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)}:
+        if signal.getsignal(ending) is not signal.SIG_IGN:  # as under nohup
+            signal.signal(ending, lambda number, _: sys.exit(128 + number))  # so that clean-up happens
     try:
         carbonplug(prog_name="carbonplug")
     except CarbonplugError as error:

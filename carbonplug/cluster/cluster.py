@@ -93,17 +93,17 @@ class Cluster:
 
     def intensity(self, host: int = 0) -> float:
         """The intensity of a host's grid now, in g/kWh."""
-        return float(self._grids.of(host).at(np.array([self.now]))[0])
+        return float(self._grids.of(self._known(host)).at(np.array([self.now]))[0])
 
     def trailing_intensity(self, seconds: float, host: int = 0) -> float | None:
         """Its mean over so many seconds before now, or over all the known past. None without a past."""
-        series = self._grids.of(host)
+        series = self._grids.of(self._known(host))
         since = self.now - seconds if series.repeats else max(self.now - seconds, float(series.times[0]))
         return float(series.mean(np.array([since]), np.array([self.now]))[0]) if since < self.now else None
 
     def forecast(self, host: int = 0) -> Intensity | None:
         """The expected intensity of a host's grid, or None while there is nothing to go by."""
-        return self._forecaster(self._grids.of(host), self.now)
+        return self._forecaster(self._grids.of(self._known(host)), self.now)
 
     def energy_joules(self, hosts: Iterable[int] | None = None) -> float:
         """The energy that these hosts, or all, have used so far."""
@@ -248,8 +248,13 @@ class Cluster:
     def refusal(self, message: str) -> SchedulingError:
         return SchedulingError(f"at {self.now:.10g} s, {message}.")
 
+    def _known(self, host: int) -> int:
+        if not 0 <= host < len(self.platform.names):
+            raise self.refusal(f"host {host} is unknown: hosts are numbered 0 to {len(self.platform) - 1}")
+        return host
+
     def _total(self, by_host: Floats, hosts: Iterable[int] | None) -> float:
-        return float((by_host if hosts is None else by_host[list(hosts)]).sum())
+        return float((by_host if hosts is None else by_host[list(map(self._known, hosts))]).sum())
 
     def _run(self, job: Job, placement: Placement) -> None:
         job.state = _RUNNING

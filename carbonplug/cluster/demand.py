@@ -33,7 +33,7 @@ class Demand:
         self.unit = Resources(
             request.cores or 1, request.memory_bytes, request.gpus, request.gpu_memory_bytes
         )
-        self._most = 1 if self.whole_hosts or request.one_per_host or self.count == 1 else UNLIMITED
+        self.units_in = request.units_in
         self.family = self.count, self.whole_hosts, request.one_per_host, request.partition, request.zone
         """Where a demand does not fit, none of its family fits that has at least its `unit`."""
         self.tiers, self.eligible = demands.tiers(tuple(map(self._fit, platform.types)), request.zone)
@@ -43,7 +43,8 @@ class Demand:
         self.possible = sum(tier.hosts.size * tier.units for tier in self.tiers) >= self.count
         self.plain = self._uniform and self.tiers[0][1:] == (1, True)
         """Whether any `count` empty hosts will do, and nothing else: the classic case of batch scheduling."""
-        self.any_cores = self.anywhere and self._most > 1 and self.unit == (1, 0, 0, 0)
+        spreads = self.count > 1 and not (self.whole_hosts or request.one_per_host)
+        self.any_cores = self.anywhere and spreads and self.unit == (1, 0, 0, 0)
         """Whether any `count` free cores will do, as for the jobs of an SWF log."""
         self.simple = self.plain or self.any_cores
         """Whether counting what is free tells if it fits."""
@@ -51,18 +52,6 @@ class Demand:
         """How many empty, eligible hosts are sure to hold it."""
         self.weight = self.count * (demands.most_cores if self.whole_hosts else self.unit.cores)
         """It cannot start while `Pool.room` is less than this."""
-
-    def units_in(self, free: Resources) -> int:
-        """How many units fit in what a host has free."""
-        cores, memory, gpus, gpu_memory = self.unit
-        units = free[0] // cores
-        if memory and free[1] < units * memory:
-            units = free[1] // memory
-        if gpus and free[2] < units * gpus:
-            units = free[2] // gpus
-        if gpu_memory and free[3] < units * gpu_memory:
-            units = free[3] // gpu_memory
-        return units if units < self._most else self._most
 
     def units_on(self, empty: HostSet) -> int:
         """How many units fit on some empty hosts."""
@@ -77,13 +66,7 @@ class Demand:
         return Resources(cores * units, memory * units, gpus * units, gpu_memory * units)
 
     def _fit(self, host_type: HostType) -> _Fit:
-        partition = self.request.partition
-        has_no_gpu = not host_type.gpus and host_type.gpu_memory_bytes == UNLIMITED
-        if (partition and partition not in host_type.partitions) or (
-            self.unit.gpu_memory_bytes and has_no_gpu
-        ):
-            return 0, False
-        units = self.units_in(host_type.resources)
+        units = self.request.units_on(host_type)
         return units, self.whole_hosts or units * self.unit.cores == host_type.cores
 
 

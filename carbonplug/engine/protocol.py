@@ -106,8 +106,10 @@ class BatsimProtocol(Policy):
         if not self._announced_last_job and not self.simulation.jobs_to_come:
             self._announced_last_job = True
             self._post("NOTIFY", {"type": "no_more_static_job_to_submit"})
-        while self._outbox and not self._thinking:
+        if self._outbox and not self._thinking:
             self._consult()
+            if self._outbox:  # its decisions have led to more events at once
+                self.cluster.wake_at(self.cluster.now)
 
     def has_business(self) -> bool:
         awaited = self._calls_to_come + self._events_to_come + self.cluster.switchboard.under_way

@@ -70,6 +70,8 @@ class Simulation:
         executor.attach()
         if need:
             executor.connect(need)
+        self._standstill = (0.0, 0), 0
+        """The time and the number of ended jobs, and for how many steps they have not changed."""
         self.wall_seconds = 0.0
         self.scheduling_seconds = 0.0
         """The real time spent in a scheduler that speaks Batsim's protocol."""
@@ -157,15 +159,27 @@ class Simulation:
             while times[-1] <= now:
                 times.pop()
                 self.profiles.append(self._profiles_to_come.pop())
-                cluster.submit(
-                    replace(self._jobs_to_come.pop())
-                )  # a copy, so that the workload can run again
+                cluster.submit(replace(self._jobs_to_come.pop()))  # a copy: the workload may run again
             policy.decide()
 
             steps += 1
-            if report and not steps % _REPORT_EVERY:
-                report(len(cluster.jobs) - len(cluster.waiting) - len(cluster.running))
+            if not steps % _REPORT_EVERY:
+                self._look_up(report)
         self.wall_seconds += perf_counter() - began
+
+    def _look_up(self, report: Callable[[int], None] | None) -> None:
+        """Report progress, and check that there is some."""
+        cluster = self.cluster
+        ended = len(cluster.jobs) - len(cluster.waiting) - len(cluster.running)
+        moment, steps = self._standstill
+        self._standstill = (
+            (cluster.now, ended),
+            steps + _REPORT_EVERY if moment == (cluster.now, ended) else 0,
+        )
+        if steps > MAX_IDLE_WAKEUPS:
+            raise cluster.refusal("the scheduler keeps asking to be woken at once, so time stands still")
+        if report:
+            report(ended)
 
     def _check_not_stuck(self, next_time: float, idle_wakeups: int) -> None:
         cluster = self.cluster
@@ -179,7 +193,10 @@ class Simulation:
         )
         stuck = [job.name for job in cluster.waiting]
         if not stuck:
-            raise cluster.refusal(f"every job has ended, but the scheduler has not finished and {cause}")
+            raise cluster.refusal(
+                f"every job has ended, but the scheduler has not finished and {cause}. "
+                "Stop its timers, end its registration of jobs, or give --until"
+            )
         names = ", ".join(stuck[:10]) + (f" and {len(stuck) - 10:,} more" if len(stuck) > 10 else "")
         raise SchedulingError(
             f"at {cluster.now:.10g} s, {cause}, and these jobs are stuck in the queue: {names}. "

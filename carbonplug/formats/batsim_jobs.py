@@ -70,12 +70,12 @@ def job_description(job: Job, profile_name: str) -> dict[str, Any]:
     """The "job" object of JOB_SUBMITTED."""
     description = {
         "id": job.name,
-        "subtime": job.submit_time,
+        "subtime": _as_written(job.submit_time),
         "res": job.request.count,
         "profile": profile_name,
     }
     if job.walltime is not None:
-        description["walltime"] = job.walltime
+        description["walltime"] = _as_written(job.walltime)
     if job.user:
         description["user"] = job.user
     if job.project:
@@ -85,6 +85,11 @@ def job_description(job: Job, profile_name: str) -> dict[str, Any]:
     if job.light is not None:
         description["light"] = int(job.light)
     return {**description, **job.extra} if job.extra else description
+
+
+def _as_written(seconds: float) -> float:
+    """Batsim passes a whole number on as an integer, and schedulers may count on that."""
+    return int(seconds) if seconds == int(seconds) else seconds
 
 
 def _label(value: object) -> str:

@@ -6,6 +6,7 @@ What Batsim has no field for goes under "carbonplug" keys. Batsim ignores them, 
 import math
 from collections import Counter
 from collections.abc import Iterable
+from datetime import UTC
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -75,6 +76,8 @@ def to_batsim(workload: Workload, platform: Platform) -> Converted:
         b",\n".join(encode(name) + b": " + encode(profile) for name, profile in converter.profiles()),
     )
     losses = [f"Rows left out ({reason}): {count:,}." for reason, count in workload.skipped.items()]
+    if workload.start and workload.start.tzinfo is UTC:
+        losses.append("Times without a zone were taken as UTC, for good. If they are local, give --timezone.")
     losses += [f"Jobs that {what}: {count:,}." for what, count in workload.assumed.items()]
     losses += [text.format(n) for kind, text in _DIFFERENCES.items() if (n := converter.differences[kind])]
     return Converted(data, losses)

@@ -73,6 +73,10 @@ class SpecReader:
         elif isinstance(spec, str | os.PathLike):
             yield scope, self._file(os.fspath(spec))
         elif hasattr(spec, "items") and not hasattr(spec, "columns"):
+            if type(getattr(spec, "index", None)).__name__ == "RangeIndex" and spec.index.step == 1:
+                raise InputError(
+                    "the intensity's index is only its row numbers. Give it times with set_index."
+                )
             pairs = list(spec.items())
             if all(_is_time(key) for key, _ in pairs):
                 yield scope, self._points(pairs)

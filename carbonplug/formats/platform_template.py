@@ -15,6 +15,7 @@ from carbonplug.model.units import LONGEST_SECONDS
 
 _SHORTEST_SWITCH_SECONDS = 1e-6
 _GPU_WATTAGE = "50:300"
+_PLACEHOLDERS = f"wattage_per_state=95:95:190 wattage_off=10 gpu_wattage={_GPU_WATTAGE} carbon_intensity=300"
 
 _TEMPLATE = """\
 <?xml version="1.0"?>
@@ -44,6 +45,8 @@ _TEMPLATE = """\
     <!-- Grams of CO2e per kWh: a PLACEHOLDER too. For a time series, use carbon_intensity_file
          with a path relative to this file. The intensity option of a run overrides both. -->
     <prop id="carbon_intensity" value="{intensity}"/>
+    <!-- Results say so for as long as one of these made-up values is in use. -->
+    <prop id="placeholders" value="{placeholders}"/>
 
 {groups}
     <!-- Batsim needs a host for its scheduler. It runs no jobs and is left out of the totals. -->
@@ -137,6 +140,7 @@ def platform_xml(
         boot_seconds=boot_seconds,
         shutdown_seconds=shutdown_seconds,
         intensity=site["carbon_intensity"],
+        placeholders=_PLACEHOLDERS,
         groups="".join(_element(group, speeds, power, site) + "\n" for group in groups).removesuffix("\n"),
         routes="".join(
             _ROUTE.format(id=group.id, gateway=f"{group.id}_router" if group.radical else group.prefix)

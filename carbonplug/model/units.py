@@ -1,6 +1,7 @@
 """Units, and the array types that carry them."""
 
 import re
+from datetime import timedelta
 from typing import Annotated, TypeAlias
 
 import numpy as np
@@ -34,9 +35,9 @@ _UNITS = {
 _TERM = r"(\d+(?:\.\d*)?|\.\d+)\s*([a-z]+)\s*"
 
 
-def parse_duration(value: str | float, what: str) -> float:
+def parse_duration(value: str | float | timedelta, what: str) -> float:
     """Seconds in `90`, `24h` or `1h30m`. `what` names the value in the error."""
-    text = str(value).strip().lower()
+    text = str(value.total_seconds() if isinstance(value, timedelta) else value).strip().lower()
     try:
         if re.fullmatch(f"(?:{_TERM})+", text):
             seconds = sum(float(number) * _UNITS[unit] for number, unit in re.findall(_TERM, text))
@@ -47,7 +48,7 @@ def parse_duration(value: str | float, what: str) -> float:
     if not 0 <= seconds <= LONGEST_SECONDS:
         raise InputError(
             f'{what} is "{value}", which is not a duration. Give seconds, or a number with a unit: '
-            "90s, 15m, 24h, 2d."
+            f"90s, 15m, 24h, 2d. The most is {LONGEST_SECONDS:g} s."
         )
     return seconds
 

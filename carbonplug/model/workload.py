@@ -10,7 +10,7 @@ from typing import Any
 from msgspec import Struct
 
 from carbonplug.model.hostset import HostSet
-from carbonplug.model.platform import HostType, Resources
+from carbonplug.model.platform import UNLIMITED, HostType, Resources
 from carbonplug.model.profiles import Profile
 from carbonplug.model.source import Source
 from carbonplug.model.workflow import Workflow
@@ -33,19 +33,22 @@ class Request(Struct, frozen=True, gc=False, cache_hash=True):
     def units_in(self, free: Resources) -> int:
         """How many such units fit in what one host has free. For whole hosts, `free` is an empty one."""
         units = free[0] // (self.cores or 1)
-        if self.cores is None or self.one_per_host or self.count == 1:
-            units = min(units, 1)
-        if self.memory_bytes:
-            units = min(units, free[1] // self.memory_bytes)
-        if self.gpus:
-            units = min(units, free[2] // self.gpus)
-        if self.gpu_memory_bytes:
-            units = min(units, free[3] // self.gpu_memory_bytes)
+        if units > 1 and (self.count == 1 or self.cores is None or self.one_per_host):
+            units = 1
+        if free[1] < units * self.memory_bytes:
+            units = free[1] // self.memory_bytes
+        if free[2] < units * self.gpus:
+            units = free[2] // self.gpus
+        if free[3] < units * self.gpu_memory_bytes:
+            units = free[3] // self.gpu_memory_bytes
         return units
 
     def units_on(self, host: HostType) -> int:
         """How many such units an empty host holds."""
-        return self.units_in(host.resources) if not self.partition or self.partition in host.partitions else 0
+        if self.partition and self.partition not in host.partitions:
+            return 0
+        has_no_gpu = not host.gpus and host.gpu_memory_bytes == UNLIMITED
+        return 0 if self.gpu_memory_bytes and has_no_gpu else self.units_in(host.resources)
 
 
 class Placement(Struct, frozen=True, gc=False):

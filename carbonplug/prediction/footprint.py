@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from carbonplug.api import Run, Scenario
+from carbonplug.api import Run
 from carbonplug.errors import InputError
 from carbonplug.formats.task_records import TaskRecord
 from carbonplug.formats.workflows import cores_held, link, workflow_workload
@@ -16,6 +16,7 @@ from carbonplug.model.power import Wattage
 from carbonplug.model.workload import Workload
 from carbonplug.prediction.predictions import Predictions
 from carbonplug.results.result import Result
+from carbonplug.scenario import Scenario
 from carbonplug.scheduling.catalogue import make_scheduler
 
 MAX_HOSTS = 100_000

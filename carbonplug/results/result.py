@@ -135,7 +135,8 @@ class Result(Plottable):
     def files(self, prefix: PathLike) -> dict[Path, Iterable[bytes]]:
         """What `save` writes."""
         stem = os.fspath(prefix)
-        stem += "out" if stem.endswith(("/", os.sep)) else ""
+        if stem.endswith(("/", os.sep)) or Path(stem).name in ("", ".."):
+            stem = str(Path(stem, "out"))
         files = {Path(f"{stem}_{name}.csv"): self._csv(name) for name in self.tables}
         summary = msgspec.json.format(msgspec.json.encode(self.summary, enc_hook=repr))
         files[Path(f"{stem}_summary.json")] = [summary, b"\n"]

@@ -9,6 +9,7 @@ from msgspec import Struct
 from carbonplug.engine.simulation import Simulation
 from carbonplug.model.source import Source
 from carbonplug.model.workload import JobState
+from carbonplug.results import remarks
 from carbonplug.results.outcome import Outcome
 from carbonplug.version import __version__
 
@@ -58,6 +59,7 @@ class Summary(Struct, kw_only=True):
     jobs_timed_out: int
     jobs_killed: int
     jobs_rejected: int
+    rejected_by_reason: dict[str, int] = {}
     jobs_unfinished: int
     jobs_skipped: int
     skipped_by_reason: dict[str, int]
@@ -91,6 +93,7 @@ class Provenance(Struct):
 
 def summarise(outcome: Outcome, simulation: Simulation, provenance: Provenance) -> Summary:
     jobs, grids, total = outcome.jobs, simulation.grids, outcome.bill.by_host
+    cluster = simulation.cluster
     attributed, _ = outcome.by_job
     states = Counter([job.state for job in jobs])
     skipped = sum((workload.skipped for workload in simulation.workloads), Counter[str]())
@@ -121,6 +124,7 @@ def summarise(outcome: Outcome, simulation: Simulation, provenance: Provenance) 
         jobs_timed_out=states[JobState.TIMED_OUT],
         jobs_killed=states[JobState.KILLED],
         jobs_rejected=states[JobState.REJECTED],
+        rejected_by_reason=remarks.rejections(cluster) if states[JobState.REJECTED] else {},
         jobs_unfinished=states[JobState.SUBMITTED] + states[JobState.RUNNING],
         jobs_skipped=skipped.total(),
         skipped_by_reason=dict(sorted(skipped.items())),
@@ -129,8 +133,14 @@ def summarise(outcome: Outcome, simulation: Simulation, provenance: Provenance) 
         start=grids.start.isoformat() if grids.start else None,
         start_reason=grids.start_reason,
         intensity_holes=grids.holes,
-        notes=[*(f"Jobs that {what}: {count:,}." for what, count in assumed.items()), *simulation.notes()],
-        policy_figures=simulation.cluster.policy.figures(),
+        notes=[
+            *(f"Jobs that {what}: {count:,}." for what, count in assumed.items()),
+            *simulation.notes(),
+            *remarks.lead_in(outcome.submit, outcome.end),
+            *remarks.misspelt_properties(simulation.platform),
+            *remarks.placeholders(cluster, grids),
+        ],
+        policy_figures=cluster.policy.figures(),
         options=provenance.options,
         settings=provenance.settings,
         inputs=[Input(role, *source) for role, sources in provenance.sources.items() for source in sources],

@@ -13,6 +13,10 @@ def mass(grams: float) -> str:
     return f"{figure(grams / 1000)} kg" if abs(grams) >= 1000 else f"{figure(grams)} g"
 
 
+def reasons(counts: dict[str, int]) -> str:
+    return "; ".join(f"{count:,} ({reason})" for reason, count in counts.items())
+
+
 def describe(summary: Summary) -> str:
     kwh = summary.energy_joules / JOULES_PER_KWH
     waits = {
@@ -41,10 +45,8 @@ def describe(summary: Summary) -> str:
         ("Utilisation", f"{summary.utilisation:.1%}"),
         ("Jobs", _counts(fates)),
         ("Walltimes", _counts(requests)),
-        (
-            "Skipped",
-            "; ".join(f"{count:,} ({reason})" for reason, count in summary.skipped_by_reason.items()),
-        ),
+        ("Rejected", reasons(summary.rejected_by_reason)),
+        ("Skipped", reasons(summary.skipped_by_reason)),
         ("Start", f"{summary.start} ({summary.start_reason})" if summary.start else ""),
         ("Intensity", _counts({"holes were filled with the last value": summary.intensity_holes})),
         ("Policy", ", ".join(f"{name} {figure(value)}" for name, value in summary.policy_figures.items())),

@@ -38,7 +38,9 @@ def machine_states_table(outcome: Outcome) -> Table:
     rows = (outcome.marks.kind <= Mark.SWITCH_END) | (outcome.marks.kind == Mark.SWITCH_START)
     counts = host_counts(outcome)
     states = ("sleeping", "switching_on", "switching_off", "idle", "computing")
-    return {"time": outcome.marks.time[rows]} | {f"nb_{state}": counts[state][rows] for state in states}
+    return {"time": outcome.marks.time[rows]} | {
+        f"nb_{state}": counts[state][rows].astype(np.int64) for state in states
+    }
 
 
 def pstate_changes_table(outcome: Outcome) -> Table:

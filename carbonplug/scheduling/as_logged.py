@@ -3,6 +3,7 @@
 from bisect import bisect_left, insort
 
 from carbonplug.cluster.demand import Demand
+from carbonplug.model.hostset import HostSet
 from carbonplug.model.units import format_duration
 from carbonplug.model.workload import Job, Placement
 from carbonplug.scheduling.first_fit import Matcher
@@ -60,6 +61,13 @@ class AsLogged(Matcher):
             for job in jobs
             if job.start_time is not None and job.logged_start is not None
         ]
+        platform = self.cluster.platform
+        slower = HostSet.of_ranges(
+            span
+            for kind, hosts in platform.members.items()
+            if kind.speeds[kind.working_pstate] < platform.fastest_speed
+            for span in hosts.ranges()
+        )
         late = [delay for delay in delays if delay > _ROUNDING_SECONDS]
         return {
             "jobs_started_late": len(late),
@@ -67,6 +75,9 @@ class AsLogged(Matcher):
             "max_lateness_seconds": max(late, default=0.0),
             "jobs_moved": len(self._moved),
             "jobs_on_unknown_hosts": len(self._on_unknown_hosts),
+            "jobs_on_slower_hosts": sum(
+                bool(job.placement and slower.meets(job.placement.hosts)) for job in (jobs if slower else ())
+            ),
             "jobs_without_logged_start": sum(job.logged_start is None for job in jobs),
         }
 
@@ -77,6 +88,7 @@ class AsLogged(Matcher):
             "jobs_started_late": f"started later than logged, by up to {longest}",
             "jobs_moved": "ran on other hosts than logged, because those could not take them",
             "jobs_on_unknown_hosts": "ran elsewhere, because the platform lacks their logged hosts",
+            "jobs_on_slower_hosts": "ran longer than logged, on slower hosts. A replay needs one speed",
             "jobs_without_logged_start": "had no logged start, and started as soon as there was room",
         }
         total = len(self.cluster.jobs)

@@ -12,6 +12,7 @@ from msgspec import Meta
 from carbonplug.cluster.policy import Layer, Policy
 from carbonplug.formats.predictions import PredictionTable
 from carbonplug.model.intensity import Intensity
+from carbonplug.model.source import Source
 from carbonplug.model.units import Seconds
 from carbonplug.model.workload import ExternalEvent, Job, JobState
 from carbonplug.scheduling.augur_hosts import Draw, Price, Timeline
@@ -110,6 +111,9 @@ class Augur(Policy):
 
     def figures(self) -> dict[str, float]:
         return {"predicted_makespan_seconds": self._first_end, "makespan_limit_seconds": self._limit}
+
+    def sources(self) -> dict[str, list[Source]]:
+        return {"predictions": [self._table.source] if self._table else []}
 
     def notes(self) -> list[str]:
         counts = {

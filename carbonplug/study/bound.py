@@ -9,9 +9,9 @@ loosen the bound but never break it.
 
 import numpy as np
 
-from carbonplug.api import Scenario
 from carbonplug.model.intensity import Intensity
 from carbonplug.model.units import JOULES_PER_KWH, Floats, Ints
+from carbonplug.scenario import Scenario
 from carbonplug.study.bound_curves import Area, corners
 from carbonplug.study.bound_prices import host_prices
 from carbonplug.study.bound_search import searched_grams

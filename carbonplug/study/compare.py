@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from carbonplug.api import Progress, Run, Scenario, WorkloadSpec
+from carbonplug.api import Progress, Run
 from carbonplug.cluster.cluster import Cluster
 from carbonplug.engine.messages import ProtocolOptions
 from carbonplug.errors import CarbonplugError, InputError
@@ -24,6 +24,7 @@ from carbonplug.model.workload import Job
 from carbonplug.results.report.command import command
 from carbonplug.results.report.standings import Entry
 from carbonplug.results.result import Result
+from carbonplug.scenario import Scenario, WorkloadSpec
 from carbonplug.study.comparison import Comparison
 from carbonplug.study.contenders import Contender, check_taken, contenders
 from carbonplug.study.worker import Packed, Steps, Worker, usable_cores

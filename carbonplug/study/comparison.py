@@ -80,9 +80,12 @@ class Comparison(Plottable):
             label.ljust(width) + "".join(cells[row].rjust(2 + max(map(len, cells))) for cells in columns)
             for row, label in enumerate(["Scheduler", *self.results])
         ]
-        notes = [
-            f"{label}: {note}" for label, result in self.results.items() for note in result.summary.notes
-        ]
+        said = {label: result.summary.notes for label, result in self.results.items()}
+        notes = dict.fromkeys(
+            note if all(note in each for each in said.values()) else f"{label}: {note}"
+            for label, own in said.items()
+            for note in own
+        )
         return "\n".join([*lines, "", self.answer, *self._standings.caveats(), *notes])
 
     @property

@@ -9,7 +9,8 @@ from typing import Any
 
 import msgspec
 
-from carbonplug.api import Run, Scenario
+from carbonplug.api import Run
+from carbonplug.scenario import Scenario
 from carbonplug.scheduling.catalogue import make_scheduler
 from carbonplug.study.contenders import Contender
 from carbonplug.study.records import Case, Record, sha256_of

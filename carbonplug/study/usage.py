@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from carbonplug.accounting.arrays import sum_by
-from carbonplug.api import Scenario
 from carbonplug.errors import InputError
 from carbonplug.formats.csv_writer import Column, Table, csv_chunks
 from carbonplug.formats.files import PathLike, check_not_input, write_files
@@ -22,6 +21,7 @@ from carbonplug.model.platform import Platform
 from carbonplug.model.profiles import Logged
 from carbonplug.model.units import DAY, HOUR, Floats, Ints
 from carbonplug.model.workload import Workload
+from carbonplug.scenario import Scenario
 from carbonplug.study.usage_replay import Pieces, Priced, Replay
 
 if TYPE_CHECKING:

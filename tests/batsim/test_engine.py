@@ -7,8 +7,9 @@ import pandas as pd
 import pytest
 
 from carbonplug import CarbonplugError, InputError, Policy, ProtocolOptions, simulate
-from carbonplug.api import Run, Scenario
+from carbonplug.api import Run
 from carbonplug.engine.protocol import BatsimProtocol
+from carbonplug.scenario import Scenario
 from carbonplug.scheduling.catalogue import make_scheduler
 from tests.batsim_files import children, execute, running, script, work, write_platform, write_workload
 from tests.replay import Recording

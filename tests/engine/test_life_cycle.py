@@ -144,3 +144,18 @@ def test_the_embedded_engine_never_drops_communication(profile):
 def test_a_host_without_wattage_is_an_error():
     with pytest.raises(InputError, match='"h000000" has no wattage_per_state'):
         simulate(hosts(wattages=()), workload(job(1)))
+
+
+def test_a_scheduler_that_stops_the_clock_does_not_hang():
+    class Spinning(Policy):
+        def decide(self):
+            self.cluster.wake_at(self.cluster.now)
+
+    with pytest.raises(SchedulingError, match="time stands still"):
+        simulate(hosts(), workload(job(1, at=5)), Spinning)
+
+
+@pytest.mark.parametrize("host", [-1, 2])
+def test_a_question_about_an_unknown_host_is_refused(host):
+    with pytest.raises(SchedulingError, match=f"host {host} is unknown"):
+        simulate(hosts(2), workload(job(1)), scripted(at_0=lambda cluster: cluster.intensity(host)))

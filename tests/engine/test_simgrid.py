@@ -6,10 +6,11 @@ import pandas as pd
 import pytest
 
 from carbonplug import CarbonplugError, InputError, ProtocolOptions, SchedulingError, simulate
-from carbonplug.api import Run, Scenario
+from carbonplug.api import Run
 from carbonplug.engine.protocol import BatsimProtocol
 from carbonplug.model.profiles import Composed, Delay, Homogeneous, Parallel
 from carbonplug.model.workload import Request
+from carbonplug.scenario import Scenario
 from carbonplug.scheduling.catalogue import make_scheduler
 from tests.batsim_files import children, execute, script, work, write_platform, write_workload
 from tests.replay import needs_simgrid

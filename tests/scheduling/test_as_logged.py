@@ -4,7 +4,7 @@ from msgspec.structs import replace
 from carbonplug import simulate
 from carbonplug.model.workload import Request
 from tests import strategies
-from tests.support import column, hosts, logged, sleepy_type, workload
+from tests.support import column, host_type, hosts, logged, mixed_hosts, sleepy_type, workload
 
 A, B, C = "h000000", "h000001", "h000002"
 
@@ -47,6 +47,7 @@ def test_what_cannot_be_honoured_is_counted():
         "max_lateness_seconds": 80,
         "jobs_moved": 1,
         "jobs_on_unknown_hosts": 1,
+        "jobs_on_slower_hosts": 0,
         "jobs_without_logged_start": 1,
     }
     assert result.summary.notes[0] == "1 of 5 jobs started later than logged, by up to 80 s."
@@ -76,3 +77,9 @@ def test_replays_any_schedule_of_one_host_jobs_exactly(platform, jobs):
     replayed = simulate(platform, jobs, "as-logged")
     for name in ("starting_time", "allocated_resources", "attributed_energy"):
         assert str(column(replayed, name)) == str(column(real, name))
+
+
+def test_jobs_that_slower_hosts_stretch_are_counted():
+    platform = mixed_hosts(host_type(speed=2.0), host_type(speed=1.0))
+    jobs = workload(*(logged(10, logged_start=0, logged_hosts=(name,)) for name in platform.names))
+    assert simulate(platform, jobs, "as-logged").summary.policy_figures["jobs_on_slower_hosts"] == 1

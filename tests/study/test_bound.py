@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from carbonplug.api import Run, Scenario
+from carbonplug.api import Run
 from carbonplug.model.profiles import Composed, Delay
+from carbonplug.scenario import Scenario
 from carbonplug.scheduling.catalogue import make_scheduler
 from carbonplug.study.bound import lower_bound
 from tests import strategies

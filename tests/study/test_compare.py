@@ -52,7 +52,7 @@ def test_the_run_that_ends_first_idles_until_the_other_ends_and_none_runs_twice(
     assert table.makespan_seconds.tolist() == [HOUR, 2 * HOUR]
     assert table.carbon_saved_share.tolist() == pytest.approx([0, 180 / 310])
     assert table.share_of_possible_saving.tolist() == pytest.approx([0, 1], abs=1e-4)
-    assert "emits 58.1% less CO2e than Now (180 g), and jobs wait 1.0 h longer on average." in done.stdout
+    assert "emits 58.1% (180 g) less CO2e than Now, and jobs wait 1.0 h longer on average." in done.stdout
     assert pd.read_csv("out/traces/1_Now_jobs.csv").carbon_emission.tolist() == pytest.approx([300])
     (_, one, _), (_, other, _) = logged_runs()
     assert one != other

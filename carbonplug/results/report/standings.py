@@ -7,7 +7,7 @@ from typing import NamedTuple
 from carbonplug.model.units import DAY, HOUR, format_duration
 from carbonplug.results.report.timeline import Timeline
 from carbonplug.results.summary import Summary
-from carbonplug.results.text import figure, mass
+from carbonplug.results.text import figure, mass, reasons
 
 _SAME = 1e-9
 """Carbon that differs by less than this share is rounding."""
@@ -76,8 +76,10 @@ class Standings:
                 f"{format_duration(base.summary.mean_wait_seconds)} on average."
             )
         saved, wait = self.saved_grams(best), self.added_wait(best)
-        change = f"{percent(abs(self.saved_share(best)))} {'less' if saved > 0 else 'more'} CO2e"
-        carbon = f"{change} than {base.label} ({weight(abs(saved))})" if saved else f"as much as {base.label}"
+        change = (
+            f"{percent(abs(self.saved_share(best)))} ({weight(abs(saved))}) {'less' if saved > 0 else 'more'}"
+        )
+        carbon = f"{change} CO2e than {base.label}" if saved else f"as much as {base.label}"
         length = f"{abs(wait) / HOUR:.1f} h" if HOUR <= abs(wait) < DAY else format_duration(abs(wait))
         delay = f"{length} {'longer' if wait > 0 else 'less'}"
         waiting = f"jobs wait {delay if abs(wait) > 1e-6 else 'as long'} on average"
@@ -86,6 +88,12 @@ class Standings:
     def caveats(self) -> list[str]:
         """What nobody should read the answer without."""
         caveats = []
+        least = min((entry.summary for entry in self.entries), key=lambda summary: summary.jobs_rejected)
+        if least.jobs_rejected:
+            caveats.append(
+                f"{least.jobs_rejected:,} of {least.jobs:,} jobs are rejected, and cost nothing here: "
+                f"{reasons(least.rejected_by_reason)}."
+            )
         for entry in self.entries:
             if short := self.jobs_short(entry):
                 most = short + entry.summary.jobs_successful

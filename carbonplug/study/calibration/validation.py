@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from carbonplug.api import WorkloadSpec, simulate
+from carbonplug.api import simulate
 from carbonplug.errors import InputError
 from carbonplug.formats.csv_writer import Table, csv_chunks
 from carbonplug.formats.files import PathLike, check_not_input, write_files
@@ -20,6 +20,7 @@ from carbonplug.formats.platform import read_platform
 from carbonplug.model.platform import Platform
 from carbonplug.model.units import JOULES_PER_KWH
 from carbonplug.results.result import Result
+from carbonplug.scenario import WorkloadSpec
 from carbonplug.study.calibration import inputs
 from carbonplug.study.calibration.runs import MeasuredRun, Measurements, Paths, read_measurements
 from carbonplug.study.calibration.scores import Score, score
