@@ -72,9 +72,9 @@ class GreenWindow(Gate):
         self._due: list[tuple[tuple[int, int], _Plan]] = []
         """In order of rank."""
         self._sent: dict[Job, _Plan] = {}
-        """The planned jobs that queue or run."""
+        """With several zones, the planned jobs that queue or run."""
         self._revocable: dict[Job, _Plan] = {}
-        """Those of them that were sent because there seemed to be room, since the last review."""
+        """The jobs that were sent since the last review because there seemed to be room."""
         self._review_due = False
         self._jobs = 0
         self._joules = self._held_cores = self._held_core_seconds = 0.0
@@ -151,8 +151,9 @@ class GreenWindow(Gate):
             return False
         self._count(plan, -1)
         plan.site, pin = place or plan.sites[0], place.pin if place else None
-        self._sent[plan.job] = plan
-        plan.site.claim(plan.seconds, 1)
+        if len(self._zones) > 1:
+            self._sent[plan.job] = plan
+            plan.site.claim(plan.seconds, 1)
         self.admit(plan.job, pin)
         if pin is not None:  # a job whose wait is over gets one second to start in its zone
             cluster.agenda.at(max(plan.deadline, cluster.now + 1), self.free_from_zone, plan.job)
@@ -224,8 +225,8 @@ class GreenWindow(Gate):
         best: tuple[Site | None, float] = None, now
         if len(plan.sites) == 1 and latest == now:
             return best
-        least, fullness = math.inf, self._fullness()
-        price = self._price(plan.sites[0].shares[0].zone) * JOULES_PER_KWH / HOUR
+        least, fullness, zone = math.inf, self._fullness(), plan.sites[0].shares[0].zone
+        price = self._price(zone) * JOULES_PER_KWH / HOUR
         price = max(price, _TIE_BREAK * (plan.sites[0].watts or 1.0))
         for place in plan.sites:
             earliest = now if place.pin is None else now + self._queueing_seconds(plan.job, place)
@@ -236,8 +237,8 @@ class GreenWindow(Gate):
             cost = (starts - now) * price
             for outlook, share in zip(outlooks, place.shares, strict=True):
                 cost += outlook.areas(starts, seconds) * share.watts
-            if cost[choice := cost.argmin()] < least:
-                start, least = float(starts[choice]), cost[choice]
+            if cost.item(choice := cost.argmin()) < least:
+                start, least = starts.item(choice), cost.item(choice)
                 best = place, min(start, latest) if start > earliest else now
         return best
 

@@ -1,5 +1,7 @@
 """A forecast, arranged for pricing many starts of a job at once."""
 
+from bisect import bisect_right
+
 import numpy as np
 
 from carbonplug.model.intensity import Intensity
@@ -13,15 +15,17 @@ class Outlook:
         self.floor = floor
         self._end = min(forecast.end, 2 * LONGEST_SECONDS)
         times = self._times = np.concatenate([forecast.times, [self._end]])
-        self._totals = np.zeros(len(times))
-        (np.maximum(forecast.grams_per_kwh, floor) * (times[1:] - times[:-1])).cumsum(out=self._totals[1:])
+        values, self._totals = np.maximum(forecast.grams_per_kwh, floor), np.zeros(len(times))
+        np.add.accumulate(values * (times[1:] - times[:-1]), out=self._totals[1:])
+        self._steps = times.data  # for a few look-ups, bisect on this is quicker than NumPy
 
     def starts(self, earliest: float, latest: float, seconds: float) -> Floats:
         """The starts that may be best, unsorted: the limits, and those with an end of the job on a step."""
         times, latest = self._times, max(earliest, min(latest, self._end - seconds))
-        limits = np.array([earliest, latest, earliest + seconds, latest + seconds])
-        a, b, c, d = times.searchsorted(limits, "right").tolist()
-        return np.concatenate([limits[:2], times[a:b], times[c:d] - seconds])
+        steps = self._steps
+        beginnings = times[bisect_right(steps, earliest) : bisect_right(steps, latest)]
+        ends = times[bisect_right(steps, earliest + seconds) : bisect_right(steps, latest + seconds)]
+        return np.concatenate([(earliest, latest), beginnings, ends - seconds])
 
     def areas(self, starts: Floats, seconds: float) -> Floats:
         """The integral over so many seconds from each start, in g/kWh times seconds."""
