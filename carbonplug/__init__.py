@@ -14,20 +14,23 @@ if TYPE_CHECKING:
     from carbonplug.batsim.stand_in import serve as serve
     from carbonplug.cluster.policy import Policy as Policy
     from carbonplug.engine.messages import ProtocolOptions as ProtocolOptions
-    from carbonplug.formats.convert import to_batsim as to_batsim
-    from carbonplug.formats.grids import read_intensity as read_intensity
-    from carbonplug.formats.platform import read_platform as read_platform
-    from carbonplug.formats.platform_template import platform_xml as platform_xml
+    from carbonplug.formats.batsim.convert import to_batsim as to_batsim
+    from carbonplug.formats.grid.grids import read_intensity as read_intensity
+    from carbonplug.formats.platform.reader import read_platform as read_platform
+    from carbonplug.formats.platform.template import platform_xml as platform_xml
+    from carbonplug.formats.workflows.task_records import TaskRecord as TaskRecord
+    from carbonplug.formats.workflows.workload import workflow_workload as workflow_workload
     from carbonplug.formats.workloads import read_workload as read_workload
     from carbonplug.model.units import Seconds as Seconds
     from carbonplug.prediction.fitting import fit_predictor as fit_predictor
+    from carbonplug.prediction.footprint import simulate_predictions as simulate_predictions
     from carbonplug.prediction.hosts import nodes_platform_xml as nodes_platform_xml
     from carbonplug.prediction.node_profiler import profile_node as profile_node
     from carbonplug.prediction.workflow_profiler import collect_traces as collect_traces
     from carbonplug.prediction.workflow_profiler import profile_workflow as profile_workflow
     from carbonplug.results.result import Result as Result
-    from carbonplug.scheduling.adapter import PolicyScheduler as PolicyScheduler
-    from carbonplug.scheduling.guest import CarbonScheduler as CarbonScheduler
+    from carbonplug.scheduling.pybatsim.adapter import PolicyScheduler as PolicyScheduler
+    from carbonplug.scheduling.pybatsim.guest import CarbonScheduler as CarbonScheduler
     from carbonplug.study.calibration import calibrate as calibrate
     from carbonplug.study.calibration import validate as validate
     from carbonplug.study.compare import compare as compare
@@ -38,13 +41,14 @@ if TYPE_CHECKING:
 
 # Each name is imported on first use, so that a command loads only what it needs.
 _HOMES = {
-    "CarbonScheduler": "scheduling.guest",
+    "CarbonScheduler": "scheduling.pybatsim.guest",
     "Comparison": "study.comparison",
     "Policy": "cluster.policy",
-    "PolicyScheduler": "scheduling.adapter",
+    "PolicyScheduler": "scheduling.pybatsim.adapter",
     "ProtocolOptions": "engine.messages",
     "Result": "results.result",
     "Seconds": "model.units",
+    "TaskRecord": "formats.workflows.task_records",
     "account": "batsim.account",
     "calibrate": "study.calibration",
     "collect_traces": "prediction.workflow_profiler",
@@ -52,18 +56,20 @@ _HOMES = {
     "fit_power": "study.power.fitting",
     "fit_predictor": "prediction.fitting",
     "nodes_platform_xml": "prediction.hosts",
-    "platform_xml": "formats.platform_template",
+    "platform_xml": "formats.platform.template",
     "profile_node": "prediction.node_profiler",
     "profile_workflow": "prediction.workflow_profiler",
-    "read_intensity": "formats.grids",
-    "read_platform": "formats.platform",
+    "read_intensity": "formats.grid.grids",
+    "read_platform": "formats.platform.reader",
     "read_workload": "formats.workloads",
     "serve": "batsim.stand_in",
     "simulate": "api",
+    "simulate_predictions": "prediction.footprint",
     "sweep": "study.sweep",
-    "to_batsim": "formats.convert",
+    "to_batsim": "formats.batsim.convert",
     "usage": "study.usage",
     "validate": "study.calibration",
+    "workflow_workload": "formats.workflows.workload",
 }
 
 

@@ -15,7 +15,7 @@ from carbonplug.engine.options import EngineOptions
 from carbonplug.engine.protocol import BatsimProtocol
 from carbonplug.engine.simulation import Simulation
 from carbonplug.formats.files import PathLike, read_file
-from carbonplug.formats.grids import IntensitySpec, check_coverage
+from carbonplug.formats.grid.grids import IntensitySpec, check_coverage
 from carbonplug.model.platform import Platform
 from carbonplug.results.result import Result
 from carbonplug.results.summary import Provenance
@@ -125,7 +125,7 @@ class Run:
     def _simulate(self, policy: Any, protocol: ProtocolOptions) -> "Simulation | BatsimDriver":
         scenario, guest = self._scenario, None
         if not isinstance(policy, Policy):
-            from carbonplug.scheduling.guest import Guest  # pybatsim takes a while to import
+            from carbonplug.scheduling.pybatsim.guest import Guest  # pybatsim takes a while to import
 
             guest = Guest(policy)
             policy = BatsimProtocol(guest.exchange, protocol)

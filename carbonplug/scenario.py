@@ -10,11 +10,11 @@ from typing import Any, TypeAlias
 import msgspec
 
 from carbonplug.errors import InputError
-from carbonplug.formats.events import read_events
+from carbonplug.formats.batsim.events import read_events
 from carbonplug.formats.files import PathLike, read_file
-from carbonplug.formats.grids import IntensitySpec, check_coverage, load_grids
-from carbonplug.formats.log_sequence import in_sequence
-from carbonplug.formats.platform import read_platform
+from carbonplug.formats.grid.grids import IntensitySpec, check_coverage, load_grids
+from carbonplug.formats.logs.sequence import in_sequence
+from carbonplug.formats.platform.reader import read_platform
 from carbonplug.formats.workloads import read_workload
 from carbonplug.model.intensity import Grids
 from carbonplug.model.platform import Platform

@@ -2,8 +2,8 @@
 
 import random
 
-from carbonplug.formats.task_records import TaskRecord
-from carbonplug.formats.workflows import workflow_workload
+from carbonplug.formats.workflows.task_records import TaskRecord
+from carbonplug.formats.workflows.workload import workflow_workload
 
 
 def task(id, seconds, *parents, **more):

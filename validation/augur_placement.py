@@ -17,9 +17,9 @@ from lotaru import TARGETS, Setting, ours, read_traces, records, splits
 from suite import data_folder, verdict
 
 from carbonplug import compare
-from carbonplug.formats.nodes import read_nodes
-from carbonplug.formats.task_records import TaskRecord
-from carbonplug.formats.workflows import workflow_workload
+from carbonplug.formats.workflows.nodes import read_nodes
+from carbonplug.formats.workflows.task_records import TaskRecord
+from carbonplug.formats.workflows.workload import workflow_workload
 from carbonplug.model.platform import HostType, Platform
 from carbonplug.model.power import Wattage
 from carbonplug.prediction.fitting import fit_predictor

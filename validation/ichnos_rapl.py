@@ -14,8 +14,8 @@ from suite import data_folder, like_hosts, replayed, verdict
 
 from carbonplug import simulate
 from carbonplug.formats.files import read_file
-from carbonplug.formats.load_sweep import read_sweep
-from carbonplug.formats.nextflow import read_trace
+from carbonplug.formats.power.load_sweep import read_sweep
+from carbonplug.formats.workflows.nextflow import read_trace
 from carbonplug.model.power import Curve, Wattage
 from carbonplug.model.units import JOULES_PER_KWH
 from carbonplug.model.workload import Workload

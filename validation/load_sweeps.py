@@ -13,7 +13,7 @@ from suite import data_folder, like_hosts, replayed, verdict
 
 from carbonplug import simulate
 from carbonplug.formats.files import read_file
-from carbonplug.formats.load_sweep import Sweep, read_sweep
+from carbonplug.formats.power.load_sweep import Sweep, read_sweep
 from carbonplug.model.power import Curve, Wattage
 from carbonplug.study.calibration.fit import fit_line
 from carbonplug.study.calibration.scores import score

@@ -15,8 +15,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from carbonplug.formats.nodes import read_nodes
-from carbonplug.formats.task_records import TaskRecord
+from carbonplug.formats.workflows.nodes import read_nodes
+from carbonplug.formats.workflows.task_records import TaskRecord
 from carbonplug.prediction.fitting import fit_predictor
 
 LOCAL = "local"

@@ -18,9 +18,9 @@ from typing import Any
 import click
 
 from carbonplug.errors import CarbonplugError
-from carbonplug.formats.codecarbon import METER, NO_METER
 from carbonplug.formats.csv_writer import csv_chunks
 from carbonplug.formats.files import write_files
+from carbonplug.formats.power.codecarbon import METER, NO_METER
 from carbonplug.study.calibration import calibrate, validate
 
 IDLE = "idle"

@@ -8,7 +8,7 @@ from suite import data_folder, like_hosts, replayed, verdict
 from surf_week import STEP_SECONDS, Week, load_week, power_log
 
 from carbonplug import simulate
-from carbonplug.formats.load_sweep import Sweep
+from carbonplug.formats.power.load_sweep import Sweep
 from carbonplug.model.power import Wattage
 from carbonplug.model.units import DAY, JOULES_PER_KWH
 from carbonplug.model.workload import Workload

@@ -7,9 +7,9 @@ from carbonplug.api import rare_collections
 from carbonplug.batsim.hosts import read_hosts
 from carbonplug.engine.batsim.audit import Audit
 from carbonplug.engine.batsim.workloads import for_batsim
-from carbonplug.formats.batsim_outputs import read_batsim_outputs
+from carbonplug.formats.batsim.outputs import read_batsim_outputs
 from carbonplug.formats.files import PathLike
-from carbonplug.formats.grids import IntensitySpec, check_coverage
+from carbonplug.formats.grid.grids import IntensitySpec, check_coverage
 from carbonplug.model.platform import Platform
 from carbonplug.results.result import Result
 from carbonplug.results.summary import Provenance

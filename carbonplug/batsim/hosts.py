@@ -7,7 +7,7 @@ import msgspec
 from carbonplug.errors import InputError
 from carbonplug.formats.files import PathLike, read_file
 from carbonplug.formats.json_values import Count, checked, decode
-from carbonplug.formats.platform import read_platform
+from carbonplug.formats.platform.reader import read_platform
 from carbonplug.model.platform import HostType, Platform
 
 

@@ -24,8 +24,7 @@ import click
 def command(export: str | None, force: bool, **given: Any) -> None:
     """Write a commented platform to edit, with sleep states."""
     from carbonplug import InputError, platform_xml
-    from carbonplug.formats.files import check_not_input, write_files
-    from carbonplug.formats.intensity import split_choice
+    from carbonplug.formats.files import check_not_input, split_choice, write_files
 
     text = platform_xml(**{name: value for name, value in given.items() if value is not None})
     if export is None:

@@ -47,7 +47,7 @@ def command(
     """Predict a workflow's runtime, energy and carbon on a node, from small runs."""
     from carbonplug.api import rare_collections
     from carbonplug.formats.files import check_not_input
-    from carbonplug.formats.runs import read_tasks, run_files
+    from carbonplug.formats.workflows.runs import read_tasks, run_files
     from carbonplug.prediction.fitting import fit_predictor, split_node
     from carbonplug.prediction.footprint import simulate_predictions
     from carbonplug.prediction.predictions import save_predictions

@@ -34,7 +34,7 @@ def _pairs(texts: tuple[str, ...], example: str) -> dict[str, str]:
 def node(export: str, **given: Any) -> None:
     """Benchmark this machine with sysbench, 7-Zip and fio."""
     from carbonplug.formats.files import check_not_input, write_files
-    from carbonplug.formats.nodes import node_json
+    from carbonplug.formats.workflows.nodes import node_json
     from carbonplug.prediction.node_profiler import profile_node
 
     check_not_input(export, *filter(None, (given["sweep"], given["overhead_trace"])))

@@ -11,9 +11,9 @@ from carbonplug.cluster.sizing import Size, Sizer, Use
 from carbonplug.condor.history import latest_runs
 from carbonplug.condor.programs import first_job
 from carbonplug.errors import CarbonplugError
-from carbonplug.formats.condor_history import read_history
 from carbonplug.formats.files import File, PathLike
-from carbonplug.formats.log_records import MIB
+from carbonplug.formats.logs.condor_history import read_history
+from carbonplug.formats.logs.records import MIB
 from carbonplug.model.source import Source
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from carbonplug.condor.feed import service_url
 from carbonplug.condor.status import GRID_EXPIRES, GRID_LIGHT, PERIOD_SECONDS
 from carbonplug.errors import InputError
-from carbonplug.formats.condor_history import LIGHT, MAX_WAIT
 from carbonplug.formats.files import PathLike
+from carbonplug.formats.logs.condor_history import LIGHT, MAX_WAIT
 from carbonplug.model.light import Light
 from carbonplug.model.units import DAY, parse_duration
 

@@ -9,7 +9,7 @@ import msgspec
 
 from carbonplug.errors import CarbonplugError, InputError
 from carbonplug.formats.files import PathLike, read_file, write_files
-from carbonplug.formats.signal_reply import Reading, Signal, parse_signal
+from carbonplug.formats.grid.signal_reply import Reading, Signal, parse_signal
 
 SERVICE_URL = "https://api.energy-charts.info/signal"
 FRESH_SECONDS = 2 * 3600

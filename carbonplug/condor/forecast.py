@@ -9,7 +9,7 @@ import msgspec
 from carbonplug.condor.feed import Feed, reading_at
 from carbonplug.condor.web import request
 from carbonplug.errors import CarbonplugError
-from carbonplug.formats.signal_reply import Reading
+from carbonplug.formats.grid.signal_reply import Reading
 
 
 def forecast(feed: Feed, days_ahead: int = 1, zone: tzinfo | None = None, now: float | None = None) -> str:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from carbonplug.condor.advice import advise
 from carbonplug.condor.prompt import count_down, someone_is_there
 from carbonplug.errors import CarbonplugError, InputError
-from carbonplug.formats.condor_history import LIGHT, MAX_WAIT, PROJECT
+from carbonplug.formats.logs.condor_history import LIGHT, MAX_WAIT, PROJECT
 from carbonplug.model.light import parse_light
 from carbonplug.model.units import parse_duration
 

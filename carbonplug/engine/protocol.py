@@ -15,7 +15,7 @@ from carbonplug.formats.workloads import parse_job, parse_profile
 from carbonplug.model.hostset import HostSet
 from carbonplug.model.profiles import Profile
 from carbonplug.model.workload import ExternalEvent, Job
-from carbonplug.scheduling.queries import answer
+from carbonplug.scheduling.pybatsim.queries import answer
 
 _ROUNDING_SECONDS = 1e-5
 """Schedulers may round the times that they echo."""

@@ -39,6 +39,15 @@ class File(NamedTuple):
         return InputError(f"{self.name}:{line}: {message}" if line else f"{self.name}: {message}")
 
 
+def split_choice(path: PathLike) -> tuple[str, str | None]:
+    """The two halves of `FILE#NAME`. A file whose own name holds a `#` is taken whole."""
+    name = os.fspath(path)
+    if "#" not in name or os.path.exists(name):  # noqa: PTH110 (Path.exists raises for an overlong name)
+        return name, None
+    name, _, choice = name.rpartition("#")
+    return name, choice
+
+
 def read_file(path: PathLike) -> File:
     name = os.fspath(path)
     try:

@@ -4,11 +4,11 @@ import re
 from datetime import UTC, datetime, tzinfo
 
 from carbonplug.errors import InputError
-from carbonplug.formats.batsim_jobs import job_description, parse_job
-from carbonplug.formats.batsim_profiles import parse_profile
-from carbonplug.formats.batsim_workload import read_batsim_workload
+from carbonplug.formats.batsim.jobs import job_description, parse_job
+from carbonplug.formats.batsim.profiles import parse_profile
+from carbonplug.formats.batsim.workload import read_batsim_workload
 from carbonplug.formats.files import File, PathLike
-from carbonplug.formats.named_columns import read_with_columns
+from carbonplug.formats.logs.named_columns import read_with_columns
 from carbonplug.formats.times import find_zone
 from carbonplug.model.workload import Workload
 
@@ -50,11 +50,11 @@ def read_workload(path: PathLike, name: str = "w0", *, timezone: str | None = No
         case "batsim":
             return read_batsim_workload(file, name, timezone)
         case "dax" | "wfformat" | "nextflow" as kind:
-            from carbonplug.formats.workflows import read_workflow
+            from carbonplug.formats.workflows.workload import read_workflow
 
             return read_workflow(file, kind, name, zone)
         case "swf":
-            from carbonplug.formats.swf import read_swf
+            from carbonplug.formats.logs.swf import read_swf
 
             return read_swf(file, name, timezone)
         case "sacct" | "slurm" | "condor" as kind:
@@ -64,10 +64,10 @@ def read_workload(path: PathLike, name: str = "w0", *, timezone: str | None = No
 
 
 def _read_accounting(file: File, kind: str, name: str, zone: tzinfo, columns: list[str]) -> Workload:
-    from carbonplug.formats.condor_history import read_history
-    from carbonplug.formats.log_records import to_workload
-    from carbonplug.formats.sacct import read_sacct
-    from carbonplug.formats.slurm_json import read_slurm_json
+    from carbonplug.formats.logs.condor_history import read_history
+    from carbonplug.formats.logs.records import to_workload
+    from carbonplug.formats.logs.sacct import read_sacct
+    from carbonplug.formats.logs.slurm_json import read_slurm_json
 
     if kind == "sacct":
         records = read_sacct(file, zone, columns)

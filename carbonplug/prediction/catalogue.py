@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from carbonplug.formats.task_records import TaskRecord
+from carbonplug.formats.workflows.task_records import TaskRecord
 from carbonplug.model.units import Floats
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|[^\W\d_]+")

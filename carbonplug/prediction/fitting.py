@@ -9,9 +9,9 @@ from typing import TypeAlias
 
 from carbonplug.errors import InputError
 from carbonplug.formats.files import PathLike
-from carbonplug.formats.nodes import Node, read_nodes
-from carbonplug.formats.runs import read_runs
-from carbonplug.formats.task_records import TaskRecord
+from carbonplug.formats.workflows.nodes import Node, read_nodes
+from carbonplug.formats.workflows.runs import read_runs
+from carbonplug.formats.workflows.task_records import TaskRecord
 from carbonplug.prediction.default import DefaultPredictor
 from carbonplug.prediction.paper import PaperPredictor
 from carbonplug.prediction.predictor import Predictor

@@ -9,8 +9,8 @@ import numpy as np
 
 from carbonplug.api import Run
 from carbonplug.errors import InputError
-from carbonplug.formats.task_records import TaskRecord
-from carbonplug.formats.workflows import cores_held, link, workflow_workload
+from carbonplug.formats.workflows.task_records import TaskRecord
+from carbonplug.formats.workflows.workload import cores_held, link, workflow_workload
 from carbonplug.model.platform import UNLIMITED, HostType, Platform
 from carbonplug.model.power import Wattage
 from carbonplug.model.workload import Workload

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from lxml import etree
 
 from carbonplug.errors import InputError
-from carbonplug.formats.nodes import Node, find_node
-from carbonplug.formats.platform_template import platform_xml
+from carbonplug.formats.platform.template import platform_xml
+from carbonplug.formats.workflows.nodes import Node, find_node
 from carbonplug.prediction.fitting import Nodes, load_nodes
 from carbonplug.prediction.translation import benchmark_factor
 

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from carbonplug.errors import CarbonplugError, InputError
 from carbonplug.formats.files import PathLike
-from carbonplug.formats.nodes import Node
-from carbonplug.formats.runs import read_runs
+from carbonplug.formats.workflows.nodes import Node
+from carbonplug.formats.workflows.runs import read_runs
 from carbonplug.prediction.power_line import PowerLine, measure_sweep, read_sweep
 from carbonplug.prediction.predictions import GIB
 from carbonplug.prediction.programs import find_program, run_program

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from carbonplug.errors import CarbonplugError
-from carbonplug.formats.nodes import Node
-from carbonplug.formats.task_records import TaskRecord
+from carbonplug.formats.workflows.nodes import Node
+from carbonplug.formats.workflows.task_records import TaskRecord
 from carbonplug.model.units import Floats
 from carbonplug.prediction.catalogue import Catalogue, values
 from carbonplug.prediction.curve import SHORTEST_SECONDS

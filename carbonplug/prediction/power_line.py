@@ -9,7 +9,7 @@ import numpy as np
 
 from carbonplug.formats.files import PathLike, read_file
 from carbonplug.formats.table import Column, read_table, simplified
-from carbonplug.formats.task_records import amounts
+from carbonplug.formats.workflows.task_records import amounts
 from carbonplug.model.units import Floats
 from carbonplug.prediction.programs import run_program
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from carbonplug.formats.csv_writer import Column, csv_chunks
 from carbonplug.formats.files import PathLike, write_files
-from carbonplug.formats.nodes import Node
-from carbonplug.formats.task_records import TaskRecord
+from carbonplug.formats.workflows.nodes import Node
+from carbonplug.formats.workflows.task_records import TaskRecord
 from carbonplug.model.units import Floats
 from carbonplug.prediction.catalogue import values
 

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from carbonplug.formats.files import PathLike
-from carbonplug.formats.nodes import Node, find_node
-from carbonplug.formats.runs import read_tasks
-from carbonplug.formats.task_records import TaskRecord
+from carbonplug.formats.workflows.nodes import Node, find_node
+from carbonplug.formats.workflows.runs import read_tasks
+from carbonplug.formats.workflows.task_records import TaskRecord
 from carbonplug.model.units import Floats
 from carbonplug.prediction.catalogue import values
 from carbonplug.prediction.predictions import MEMORY_WATTS_PER_GIB, Predictions

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from carbonplug.formats.nodes import Node
+from carbonplug.formats.workflows.nodes import Node
 
 _CPU_WEIGHT = 0.7
 """The share of busy time that follows the CPU benchmark. The paper gives the CPU the same weight."""

@@ -14,8 +14,8 @@ import numpy as np
 
 from carbonplug.errors import CarbonplugError, InputError
 from carbonplug.formats.files import PathLike, check_not_input, write_files
-from carbonplug.formats.runs import is_trace_name, read_runs, run_files, runs_csv
-from carbonplug.formats.task_records import TaskRecord, optional
+from carbonplug.formats.workflows.runs import is_trace_name, read_runs, run_files, runs_csv
+from carbonplug.formats.workflows.task_records import TaskRecord, optional
 from carbonplug.prediction.catalogue import values
 from carbonplug.prediction.node_profiler import this_node
 from carbonplug.prediction.programs import run_program

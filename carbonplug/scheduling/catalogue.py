@@ -20,9 +20,9 @@ POLICIES = {
     "as-logged": "as_logged:AsLogged",
     "first-fit": "first_fit:FirstFit",
     "fastest-host": "first_fit:FastestHost",
-    "augur": "augur:Augur",
-    "green-window": "green_window:GreenWindow",
-    "traffic-light": "traffic_light:TrafficLight",
+    "augur": "augur.policy:Augur",
+    "green-window": "green.window:GreenWindow",
+    "traffic-light": "green.traffic_light:TrafficLight",
 }
 """Where each built-in policy is, so that a run imports only its own. A layer goes around `easy`."""
 

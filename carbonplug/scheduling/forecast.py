@@ -8,8 +8,8 @@ import numpy as np
 
 from carbonplug.cluster.cluster import Forecaster
 from carbonplug.errors import InputError
-from carbonplug.formats.grids import describe_span, load_grids
-from carbonplug.formats.intensity import split_choice
+from carbonplug.formats.files import split_choice
+from carbonplug.formats.grid.grids import describe_span, load_grids
 from carbonplug.model.intensity import Grids, Intensity
 from carbonplug.model.platform import Platform
 from carbonplug.model.units import DAY, HOUR, Floats

@@ -15,7 +15,7 @@ from carbonplug.errors import CarbonplugError, InputError
 from carbonplug.formats.carbon_trace import carbon_trace
 from carbonplug.formats.csv_writer import csv_chunks
 from carbonplug.formats.files import PathLike, write_files
-from carbonplug.formats.grids import IntensitySpec, check_coverage
+from carbonplug.formats.grid.grids import IntensitySpec, check_coverage
 from carbonplug.formats.times import format_date
 from carbonplug.model.units import Floats
 from carbonplug.simgrid.hosts import Hosts

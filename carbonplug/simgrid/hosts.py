@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from carbonplug.errors import InputError
-from carbonplug.formats.host_type import host_type
+from carbonplug.formats.platform.host_type import host_type
 from carbonplug.model.platform import HostType
 from carbonplug.simgrid.library import load
 

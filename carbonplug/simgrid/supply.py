@@ -8,8 +8,8 @@ from datetime import UTC, date, datetime
 import numpy as np
 from msgspec import structs
 
-from carbonplug.formats.grids import IntensitySpec, load_grids
-from carbonplug.formats.intensity_spec import SpecReader
+from carbonplug.formats.grid.grids import IntensitySpec, load_grids
+from carbonplug.formats.grid.spec import SpecReader
 from carbonplug.formats.times import find_zone
 from carbonplug.model.intensity import Grids, Intensity
 from carbonplug.model.platform import HostType, Platform

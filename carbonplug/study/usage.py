@@ -13,9 +13,8 @@ import numpy as np
 from carbonplug.accounting.arrays import sum_by
 from carbonplug.errors import InputError
 from carbonplug.formats.csv_writer import Column, Table, csv_chunks
-from carbonplug.formats.files import PathLike, check_not_input, write_files
-from carbonplug.formats.grids import IntensitySpec, check_coverage
-from carbonplug.formats.intensity import split_choice
+from carbonplug.formats.files import PathLike, check_not_input, split_choice, write_files
+from carbonplug.formats.grid.grids import IntensitySpec, check_coverage
 from carbonplug.formats.times import format_date
 from carbonplug.model.platform import Platform
 from carbonplug.model.profiles import Logged

@@ -115,7 +115,7 @@ def test_without_energy_it_needs_no_wattages_and_reports_none(endpoint, tmp_path
 
 def test_a_pybatsim_scheduler_asks_for_carbon_over_the_socket(endpoint, tmp_path):
     (tmp_path / "asker.py").write_text("""
-from carbonplug.scheduling.guest import CarbonScheduler
+from carbonplug.scheduling.pybatsim.guest import CarbonScheduler
 
 class Asker(CarbonScheduler):
     def onJobSubmission(self, job):

@@ -6,8 +6,8 @@ import random
 import pytest
 
 from carbonplug import platform_xml, read_workload
-from carbonplug.formats.condor_history import EXPORT_ATTRIBUTES
-from carbonplug.formats.sacct import EXPORT_FIELDS
+from carbonplug.formats.logs.condor_history import EXPORT_ATTRIBUTES
+from carbonplug.formats.logs.sacct import EXPORT_FIELDS
 
 JOBS = 100_000
 

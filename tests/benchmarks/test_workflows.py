@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from carbonplug.formats.platform import read_platform
-from carbonplug.formats.platform_template import platform_xml
+from carbonplug.formats.platform.reader import read_platform
+from carbonplug.formats.platform.template import platform_xml
 
 
 @pytest.mark.parametrize("count", [1_000, 10_000])

@@ -13,7 +13,7 @@ from carbonplug.condor import programs
 from carbonplug.condor.advice import advise
 from carbonplug.condor.history import latest_runs
 from carbonplug.condor.submit import submit_lines
-from carbonplug.formats.condor_history import EXPORT_ATTRIBUTES
+from carbonplug.formats.logs.condor_history import EXPORT_ATTRIBUTES
 from tests.condor.pool import ME, SUBMIT_FILE, Terminal, finished
 from tests.support import cli
 

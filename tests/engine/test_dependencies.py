@@ -3,7 +3,7 @@ import pytest
 from carbonplug import InputError, compare, simulate
 from carbonplug.cluster.policy import Policy
 from carbonplug.engine.dependencies import NEVER_RAN
-from carbonplug.formats.convert import to_batsim
+from carbonplug.formats.batsim.convert import to_batsim
 from carbonplug.simgrid import library
 from tests.support import ROOT, host_type, hosts, job, mixed_hosts, sleepy_type, workload
 from tests.workflows import by_id, diamond, flow, random_tasks, task

@@ -3,9 +3,9 @@ import gzip
 import pytest
 
 from carbonplug import InputError
-from carbonplug.formats.codecarbon import read_emissions
 from carbonplug.formats.files import read_file
-from carbonplug.formats.load_sweep import read_sweep
+from carbonplug.formats.power.codecarbon import read_emissions
+from carbonplug.formats.power.load_sweep import read_sweep
 from tests.study.emissions import row, write
 
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from msgspec.structs import asdict
 
 from carbonplug.errors import InputError
-from carbonplug.formats.convert import to_batsim
+from carbonplug.formats.batsim.convert import to_batsim
 from carbonplug.formats.workloads import read_workload
 from carbonplug.model.platform import HostType, Platform
 from tests.logs import LOGS

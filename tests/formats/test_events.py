@@ -1,7 +1,7 @@
 import pytest
 
 from carbonplug.errors import InputError
-from carbonplug.formats.events import read_events
+from carbonplug.formats.batsim.events import read_events
 
 
 @pytest.fixture

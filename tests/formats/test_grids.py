@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from carbonplug.errors import InputError
-from carbonplug.formats.grids import check_coverage, load_grids
+from carbonplug.formats.grid.grids import check_coverage, load_grids
 from carbonplug.model.intensity import Intensity
 from carbonplug.model.platform import HostType, Platform
 from carbonplug.model.units import DAY, HOUR
@@ -171,5 +171,5 @@ def test_simulated_seconds_repeat_after_one_more_step():
 
 
 def test_reading_intensity_does_not_load_pandas():
-    code = "import sys, carbonplug.formats.grids; sys.exit('pandas' in sys.modules)"
+    code = "import sys, carbonplug.formats.grid.grids; sys.exit('pandas' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from carbonplug.errors import InputError
-from carbonplug.formats.intensity import read_intensity
+from carbonplug.formats.grid.intensity import read_intensity
 
 NOON = datetime(2024, 6, 15, 12, tzinfo=UTC).timestamp()
 REGIONS = "Regional forecast\nDatetime (UTC), North, South\n2024-06-15T12:00Z,1,100\n2024-06-15T13:00Z,2,300"

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from carbonplug import InputError
-from carbonplug.formats.lights import read_lights
-from carbonplug.formats.signal_reply import parse_signal
+from carbonplug.formats.grid.lights import read_lights
+from carbonplug.formats.grid.signal_reply import parse_signal
 
 NOON = 1717243200
 REPLY = {
@@ -42,7 +42,7 @@ def test_a_broken_reply_is_refused(change):
 
 
 def test_the_rule_and_the_reply_need_no_numpy():
-    code = "import sys, carbonplug.formats.signal_reply; sys.exit('numpy' in sys.modules)"
+    code = "import sys, carbonplug.formats.grid.signal_reply; sys.exit('numpy' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from carbonplug.errors import InputError
-from carbonplug.formats.platform import read_platform
+from carbonplug.formats.platform.reader import read_platform
 from carbonplug.model.platform import UNLIMITED
 
 HEAD = '<?xml version="1.0"?>\n<!DOCTYPE platform SYSTEM "https://simgrid.org/simgrid.dtd">\n'

@@ -3,8 +3,8 @@ import math
 import pytest
 
 from carbonplug.errors import InputError
-from carbonplug.formats.platform import read_platform
-from carbonplug.formats.platform_template import platform_xml
+from carbonplug.formats.platform.reader import read_platform
+from carbonplug.formats.platform.template import platform_xml
 from carbonplug.model.platform import UNLIMITED
 
 

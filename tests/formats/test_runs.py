@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 
 from carbonplug.errors import InputError
 from carbonplug.formats.files import read_file
-from carbonplug.formats.nextflow import read_trace
-from carbonplug.formats.nodes import Node, node_json, read_nodes
-from carbonplug.formats.runs import read_runs, read_tasks, runs_csv
-from carbonplug.formats.task_records import TaskRecord
-from carbonplug.formats.wfformat import read_wfformat
+from carbonplug.formats.workflows.nextflow import read_trace
+from carbonplug.formats.workflows.nodes import Node, node_json, read_nodes
+from carbonplug.formats.workflows.runs import read_runs, read_tasks, runs_csv
+from carbonplug.formats.workflows.task_records import TaskRecord
+from carbonplug.formats.workflows.wfformat import read_wfformat
 from tests.support import ROOT
 
 RAW = (

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from msgspec.structs import asdict
 
 from carbonplug.errors import InputError
-from carbonplug.formats.slurm_values import node_names
+from carbonplug.formats.logs.slurm_values import node_names
 from carbonplug.formats.workloads import read_workload
 from carbonplug.model.profiles import Logged
 from carbonplug.model.workload import Request

@@ -4,7 +4,7 @@ import pytest
 
 from carbonplug import InputError, simulate
 from carbonplug.formats.files import read_file
-from carbonplug.formats.nextflow import read_trace
+from carbonplug.formats.workflows.nextflow import read_trace
 from carbonplug.formats.workloads import read_workload
 from carbonplug.model.workload import Request
 from tests.support import hosts

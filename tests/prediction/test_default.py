@@ -6,8 +6,8 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from carbonplug.errors import InputError
-from carbonplug.formats.nodes import Node
-from carbonplug.formats.task_records import TaskRecord
+from carbonplug.formats.workflows.nodes import Node
+from carbonplug.formats.workflows.task_records import TaskRecord
 from carbonplug.prediction.fitting import fit_predictor
 
 NODES = [

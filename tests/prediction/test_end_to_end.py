@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 
 from carbonplug import read_platform
-from carbonplug.formats.nodes import read_nodes
+from carbonplug.formats.workflows.nodes import read_nodes
 from tests.support import ROOT, cli
 
 PAGE = (ROOT / "docs/prediction.md").read_text()

@@ -1,7 +1,7 @@
 import pytest
 
-from carbonplug.formats.nodes import Node
-from carbonplug.formats.task_records import TaskRecord
+from carbonplug.formats.workflows.nodes import Node
+from carbonplug.formats.workflows.task_records import TaskRecord
 from carbonplug.prediction.fitting import fit_predictor
 from carbonplug.prediction.footprint import simulate_predictions
 

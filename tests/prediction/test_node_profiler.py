@@ -4,7 +4,7 @@ import pytest
 
 from carbonplug import read_platform
 from carbonplug.errors import CarbonplugError, InputError
-from carbonplug.formats.nodes import Node
+from carbonplug.formats.workflows.nodes import Node
 from carbonplug.prediction import power_line
 from carbonplug.prediction.hosts import nodes_platform_xml
 from carbonplug.prediction.node_profiler import profile_node

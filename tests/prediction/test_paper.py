@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from carbonplug.formats.nodes import Node
-from carbonplug.formats.task_records import TaskRecord
+from carbonplug.formats.workflows.nodes import Node
+from carbonplug.formats.workflows.task_records import TaskRecord
 from carbonplug.prediction.fitting import fit_predictor
 from carbonplug.prediction.paper import paper_factor
 

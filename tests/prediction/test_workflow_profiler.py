@@ -7,7 +7,7 @@ import time
 import pytest
 
 from carbonplug.errors import CarbonplugError, InputError
-from carbonplug.formats.runs import read_runs
+from carbonplug.formats.workflows.runs import read_runs
 from carbonplug.prediction.samples import cut_samples
 from carbonplug.prediction.workflow_profiler import collect_traces, profile_workflow
 

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from carbonplug import InputError, simulate
-from carbonplug.scheduling.adapter import PolicyScheduler
+from carbonplug.scheduling.pybatsim.adapter import PolicyScheduler
 from tests.support import host_type, hosts, job, mixed_hosts, sleepy_type, workload
 from tests.workflows import by_id, diamond, flow, random_tasks, task, write_predictions
 

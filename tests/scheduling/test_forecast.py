@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from carbonplug import InputError
-from carbonplug.formats.grids import load_grids
+from carbonplug.formats.grid.grids import load_grids
 from carbonplug.scheduling.forecast import make_forecaster
 from tests.support import HOUR, host_type, hosts, mixed_hosts
 

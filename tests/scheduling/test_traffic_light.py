@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from carbonplug import InputError, simulate
 from carbonplug.model.light import Light, light_of_intensity, light_of_share
-from carbonplug.scheduling.traffic_light import TrafficLight
+from carbonplug.scheduling.green.traffic_light import TrafficLight
 from tests import strategies
 from tests.support import HOUR, column, host_type, hosts, job, mixed_hosts, workload
 

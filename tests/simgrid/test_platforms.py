@@ -6,7 +6,7 @@ from collections import ChainMap
 import pytest
 
 from carbonplug.errors import InputError
-from carbonplug.formats.platform import read_platform
+from carbonplug.formats.platform.reader import read_platform
 
 DESCRIBE = """
 import json, os, sys

@@ -9,7 +9,7 @@ import pytest
 
 from carbonplug import InputError, simulate
 from carbonplug.formats.files import read_file
-from carbonplug.formats.power_log import read_power_log
+from carbonplug.formats.power.log import read_power_log
 from carbonplug.model.fitted import FittedPower
 from carbonplug.model.power import Load
 from carbonplug.study.power import network

@@ -12,7 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from carbonplug import InputError, platform_xml, read_workload, simulate
-from carbonplug.formats import condor_history, node_lists, sacct
+from carbonplug.formats.logs import condor_history, sacct
+from carbonplug.formats.platform import node_lists
 from carbonplug.model.workload import Request
 from carbonplug.study import usage_replay as replay
 from carbonplug.study.usage import GROUPINGS, usage

@@ -19,7 +19,7 @@ from carbonplug.engine.execution import Execution
 from carbonplug.engine.options import EngineOptions
 from carbonplug.engine.simulation import Simulation, storage_watts
 from carbonplug.errors import InputError, SchedulingError
-from carbonplug.formats.batsim_outputs import BatsimOutputs
+from carbonplug.formats.batsim.outputs import BatsimOutputs
 from carbonplug.model.intensity import Grids
 from carbonplug.model.platform import Platform
 from carbonplug.model.profiles import BatsimOnly, Profile

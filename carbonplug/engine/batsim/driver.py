@@ -18,7 +18,7 @@ from carbonplug.engine.messages import Message, ProtocolOptions
 from carbonplug.engine.protocol import BatsimProtocol
 from carbonplug.engine.simulation import MAX_IDLE_WAKEUPS, Simulation
 from carbonplug.errors import InputError, SchedulingError
-from carbonplug.formats.batsim_outputs import BatsimOutputs, read_batsim_outputs
+from carbonplug.formats.batsim.outputs import BatsimOutputs, read_batsim_outputs
 from carbonplug.formats.files import File, read_file
 from carbonplug.formats.workloads import parse_job, parse_profile
 from carbonplug.model.intensity import Grids
@@ -26,8 +26,8 @@ from carbonplug.model.platform import Platform
 from carbonplug.model.profiles import Profile
 from carbonplug.model.source import Source
 from carbonplug.model.workload import ExternalEvent, Job, Workload
-from carbonplug.scheduling.adapter import PolicyScheduler, RemoteExecutor
-from carbonplug.scheduling.guest import Guest
+from carbonplug.scheduling.pybatsim.adapter import PolicyScheduler, RemoteExecutor
+from carbonplug.scheduling.pybatsim.guest import Guest
 
 MakeCluster = Callable[[Policy, Executor], Cluster]
 

@@ -11,7 +11,7 @@ from carbonplug.engine.execution import Execution, divides_its_work
 from carbonplug.engine.pacing import stakes
 from carbonplug.engine.simgrid.executor import SimgridExecutor
 from carbonplug.engine.simulation import Simulation
-from carbonplug.formats.batsim_outputs import BatsimOutputs, RecordedSwitch
+from carbonplug.formats.batsim.outputs import BatsimOutputs, RecordedSwitch
 from carbonplug.model.hostset import HostSet
 from carbonplug.model.power import Load
 from carbonplug.model.profiles import Delay, Homogeneous, Profile

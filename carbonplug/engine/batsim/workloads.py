@@ -6,8 +6,8 @@ from typing import NamedTuple
 import msgspec
 
 from carbonplug.errors import InputError
-from carbonplug.formats.batsim_workload import read_batsim_workload
-from carbonplug.formats.convert import refuse_workflow, to_batsim
+from carbonplug.formats.batsim.convert import refuse_workflow, to_batsim
+from carbonplug.formats.batsim.workload import read_batsim_workload
 from carbonplug.formats.files import File, read_file
 from carbonplug.model.platform import Platform
 from carbonplug.model.profiles import Logged

@@ -11,7 +11,7 @@ import numpy as np
 
 from carbonplug.errors import InputError
 from carbonplug.formats.files import PathLike, read_file, write_files
-from carbonplug.formats.load_sweep import Sweep, read_sweep
+from carbonplug.formats.power.load_sweep import Sweep, read_sweep
 from carbonplug.model.power import Load, Wattage
 from carbonplug.model.units import JOULES_PER_KWH
 from carbonplug.study.calibration import inputs

@@ -10,8 +10,8 @@ from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 from carbonplug.errors import InputError
-from carbonplug.formats.codecarbon import ENERGIES, NO_METER, Reading, read_emissions
 from carbonplug.formats.files import PathLike, read_file
+from carbonplug.formats.power.codecarbon import ENERGIES, NO_METER, Reading, read_emissions
 from carbonplug.model.source import Source
 
 Paths: TypeAlias = PathLike | Sequence[PathLike]

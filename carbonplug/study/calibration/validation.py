@@ -15,8 +15,8 @@ from carbonplug.api import simulate
 from carbonplug.errors import InputError
 from carbonplug.formats.csv_writer import Table, csv_chunks
 from carbonplug.formats.files import PathLike, check_not_input, write_files
-from carbonplug.formats.grids import IntensitySpec
-from carbonplug.formats.platform import read_platform
+from carbonplug.formats.grid.grids import IntensitySpec
+from carbonplug.formats.platform.reader import read_platform
 from carbonplug.model.platform import Platform
 from carbonplug.model.units import JOULES_PER_KWH
 from carbonplug.results.result import Result

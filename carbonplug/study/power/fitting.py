@@ -16,8 +16,8 @@ from msgspec.structs import replace
 from carbonplug.accounting.arrays import groups
 from carbonplug.errors import InputError
 from carbonplug.formats.files import File, PathLike, check_not_input, read_file, write_files
-from carbonplug.formats.power_log import read_power_log
-from carbonplug.formats.power_model import power_model_bytes
+from carbonplug.formats.power.log import read_power_log
+from carbonplug.formats.power.model import power_model_bytes
 from carbonplug.formats.quantities import quantity
 from carbonplug.formats.times import find_zone, is_date, parse_date
 from carbonplug.model.fitted import ANY_HOST, FEATURES, FittedModel

@@ -1,0 +1,96 @@
+"""Batsim's JSON workload."""
+
+from collections import Counter
+from collections.abc import Mapping
+from operator import attrgetter
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from carbonplug.formats.batsim.extension import JobExtension, LogFacts
+from carbonplug.formats.batsim.jobs import JobFields, parse_extended_job, plain_job
+from carbonplug.formats.batsim.profiles import ProfileReader
+from carbonplug.formats.files import File
+from carbonplug.formats.json_values import checked, decode
+from carbonplug.formats.times import find_zone
+from carbonplug.model.workload import Job, Workload
+
+J = TypeVar("J")
+
+
+class _Document(Struct, Generic[J]):
+    jobs: list[J]
+    profiles: dict[str, Any]
+    carbonplug: LogFacts | None = None
+
+
+class _WithoutExtras(JobFields, forbid_unknown_fields=True):
+    pass
+
+
+def read_batsim_workload(file: File, name: str, timezone: str | None) -> Workload:
+    document, jobs, profile_names, extensions = _read_jobs(file, name)
+    reader = ProfileReader(document.profiles, file.name, folder=Path(file.name).parent)
+    named = reader.read_all()
+    for job, profile_name, extension in zip(jobs, profile_names, extensions, strict=True):
+        if profile_name not in named:
+            raise file.error(
+                f'job "{job.id}" has the unknown profile "{profile_name}". Define it under "profiles".'
+            )
+        if profile_name in reader.executors and not extension:
+            _check_executors(file, job, profile_name, reader.executors)
+    profile_of = {job.id: named[profile] for job, profile in zip(jobs, profile_names, strict=True)}
+    if len(profile_of) < len(jobs):
+        repeated = Counter(job.id for job in jobs).most_common(1)[0][0]
+        raise file.error(f'two jobs have the id "{repeated}". Give each its own.')
+    for job, extension in zip(jobs, extensions, strict=True):
+        if extension:
+            profile = profile_of[job.id] = extension.apply(job, profile_of[job.id], file.name)
+            if not extension.used:
+                _check_executors(file, job, profile.name, reader.executors)
+    log = document.carbonplug
+    if log is None:  # Batsim's order among equal times; a converted log keeps its own
+        jobs.sort(key=attrgetter("id"))
+    jobs.sort(key=attrgetter("submit_time"))
+    profiles = [profile_of[job.id] for job in jobs]
+    sources = (file.source, *reader.sources)
+    workload = Workload(jobs, profiles, name, named, document.profiles, sources=sources)
+    if log is not None:
+        zone = log.timezone or timezone
+        workload.start = log.start.astimezone(find_zone(zone)) if log.start and zone else log.start
+        workload.logged_span_seconds = log.span_seconds
+        workload.skipped, workload.assumed = Counter(log.skipped), Counter(log.assumed)
+    return workload
+
+
+def _read_jobs(
+    file: File, workload: str
+) -> tuple[_Document[Any], list[Job], list[str], list[JobExtension | None]]:
+    """The document, its jobs in the file's order, and the name of each job's profile and its extension."""
+    text = file.text
+    try:
+        plain = msgspec.json.decode(text, type=_Document[_WithoutExtras])
+    except (msgspec.DecodeError, RecursionError):  # extra fields, or a fault to name: go job by job
+        document = checked(decode(file, text), _Document[Any], file.name)
+        parsed = [parse_extended_job(description, workload, file.name) for description in document.jobs]
+        names = [description["profile"] for description in document.jobs]
+        return document, [job for job, _ in parsed], names, [extension for _, extension in parsed]
+    jobs = [plain_job(fields, workload, file.name) for fields in plain.jobs]
+    return (
+        plain,
+        jobs,
+        [fields.profile for fields in plain.jobs],
+        [fields.carbonplug for fields in plain.jobs],
+    )
+
+
+def _check_executors(file: File, job: Job, name: str, executors: Mapping[str, frozenset[int]]) -> None:
+    count, cores = job.request.count, job.request.cores
+    if others := executors.get(name, frozenset()) - {count * (cores or 1)}:
+        asked = f"asks for {count * cores} cores" if cores else f'has "res": {count}'
+        raise file.error(
+            f'job "{job.id}" {asked}, but its profile "{name}" has {min(others)} values in "cpu". '
+            "Make them agree."
+        )

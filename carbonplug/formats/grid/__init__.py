@@ -1,0 +1,1 @@
+"""Grid intensity and traffic lights, and where a run lies in them."""

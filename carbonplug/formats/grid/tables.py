@@ -1,0 +1,168 @@
+"""Intensity in delimited tables. The exports differ only in what this file lists at its top."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import tzinfo
+from typing import NamedTuple
+
+from carbonplug.formats.cells import Cells
+from carbonplug.formats.files import File
+from carbonplug.formats.grid.points import Points, choose, grams_per_kwh, unit_in
+from carbonplug.formats.table import Column, Table, is_datum, read_table, simplified
+from carbonplug.formats.times import find_zone, parse_times
+from carbonplug.model.units import DAY, HOUR, MINUTE, Floats
+
+TIME = Column(
+    "time",
+    r"(date ?(time|heure)|time ?stamp|(point |start |unix |local )?time|unix seconds"
+    r"|date|datum|day|from|start)"
+    r"( (utc|gmt|local|ces?t|s|seconds|ms|min|minutes|h|hours|d|days))?",
+)
+_VALUE = Column("carbon_intensity", r".*(intensit|co2|moer).*|actual|value|ci")
+_DAY = Column("date", "(date|datum|day)( utc| gmt)?")
+_CLOCK = Column("time", "(start|start time|from|time|hours?|heures?|uhrzeit|zeit)( utc| gmt)?")
+_END = Column("end", "(end|to|until)( time)?( utc| gmt)?")
+_HOST = Column("host_id", "host( ?name)?", required=False)
+_ZONES = (Column("zone id"), Column("zone", "region|p.?.?rim.?.?tre"), Column("zone name"), Column("country"))
+
+_PREFERRED = (
+    Column("Electricity Maps", r".*intensity.* (lca|life ?cycle)"),
+    Column("NESO and Ichnos", r"actual( carbon intensity.*)?|intensity actual"),
+    Column("RTE", r"taux de co2.*"),
+    _VALUE,
+)
+"""The value column is the first of these that the table has."""
+_OTHER_QUANTITY = r"%|\b(percent\w*|share|signal|price|eur|usd|load|[kmg]wh?|watts?|power|energy|temp\w*)\b"
+_FIXED_ZONES = {
+    "Europe/Paris": (Column("RTE", "taux de co2.*"),),
+    "UTC": (Column("date"), Column("start"), Column("actual")),  # Ichnos
+}
+"""Formats whose times carry no zone but are known to be in one, by the columns that mark them."""
+_TIME_UNITS = {r"\b(ms)$": 1e-3, r"\bmin(ute)?s?$": MINUTE, r"\b(h|hours?)$": HOUR, r"\b(d|days?)$": DAY}
+
+
+class HostPoints(NamedTuple):
+    """The table of SimGrid's carbon plugin: readings, and the rows that belong to each host."""
+
+    points: Points
+    rows: dict[str, list[int]]
+
+    def of(self, host: str) -> Points:
+        points, rows = self.points, self.rows[host]
+        return points._replace(
+            name=f"{points.name}#{host}",
+            times=points.times[rows],
+            grams_per_kwh=points.grams_per_kwh[rows],
+            place=lambda row: points.place(rows[row]),
+        )
+
+
+def read_intensity_table(file: File, choice: str | None, zone: tzinfo) -> Points | HostPoints:
+    table = read_table(file, [TIME, _VALUE, _HOST], by_shape=True)
+    if not any(table.header):
+        table = _with_headings(table)
+    clock, used = _time_cells(table)
+    key = next((column for column in (_HOST, *_ZONES) if column in table), None)
+    rows: dict[str, list[int]] = defaultdict(list)
+    for row, label in enumerate(table[key].text() if key else ()):
+        rows[label].append(row)
+
+    label = ""
+    by_host = key is _HOST and choice is None
+    names_a_key = choice is not None and simplified(choice) in map(simplified, rows)
+    if rows and not by_host:
+        label = choose(file.name, rows, choice if names_a_key or len(rows) > 1 else None)
+        choice = None if names_a_key or len(rows) > 1 else choice
+    values = table[_value_position(table, used, choice)]
+    if len(rows) > 1 and not by_host:
+        clock, values = clock.take(rows[label]), values.take(rows[label])
+    if not label and choice and not _VALUE.matches(values.name):
+        label = values.name
+
+    times, dated = _seconds(table, clock, zone, series=not by_host)
+    intensities = grams_per_kwh(values, unit_in(values.name) or 1.0)
+    points = Points(file.name, times, intensities, dated, clock.place, label)
+    return HostPoints(points, rows) if by_host else points
+
+
+def table_times(table: Table, zone: tzinfo) -> tuple[Floats, bool, Callable[[int], str]]:
+    """The seconds of each row of a series, whether they are Unix time, and where each row stands."""
+    clock, _ = _time_cells(table)
+    return *_seconds(table, clock, zone, series=True), clock.place
+
+
+def _seconds(table: Table, clock: Cells, zone: tzinfo, *, series: bool) -> tuple[Floats, bool]:
+    times, dated = parse_times(clock, _fixed_zone(table, clock.name) or zone, series=series)
+    if not dated:
+        heading = simplified(clock.name)
+        times = times * next((unit for word, unit in _TIME_UNITS.items() if re.search(word, heading)), 1.0)
+    return times, dated
+
+
+def _with_headings(table: Table) -> Table:
+    """Name the columns of a table without a header."""
+    filled = [position for position, column in enumerate(table.columns) if any(map(str.strip, column))]
+    first = [table.columns[position][0] for position in filled]
+    names = ["time", "carbon_intensity"]
+    if len(filled) == 3 and re.fullmatch(r"\d\d?:\d\d(:\d\d)?", first[1].strip()):
+        names = ["date", *names]
+    elif len(filled) == 3 and not is_datum(first[0]):
+        names = ["host_id", *names]
+    elif len(filled) != 2:
+        raise table.file.error(
+            f'has {len(filled)} columns and no header. Add one that names "time" and "carbon_intensity".',
+            table.lines[0],
+        )
+    return replace(table, header=names, columns=[table.columns[position] for position in filled])
+
+
+def _time_cells(table: Table) -> tuple[Cells, set[int]]:
+    """The time of each row, from one column or from a date and a clock, and the columns that hold times."""
+    days, clocks = table.positions(_DAY), table.positions(_CLOCK)
+    times = sorted(table.positions(TIME), key=lambda position: "utc" not in table.header[position].lower())
+    used = {*days, *clocks, *times, *table.positions(_END)}
+    whole = [
+        position
+        for position in times
+        if position not in days and not re.match(r"\d\d?:\d\d", table.columns[position][0].strip())
+    ]
+    if days and clocks and (not whole or len(table.columns[whole[0]][0].strip()) <= 2):
+        day, clock = table[days[0]], table[clocks[0]]
+        joined = list(map(" ".join, zip(day.text(), clock.text(), strict=True)))
+        return replace(day, name=f"{day.name} and {clock.name}", raw=joined), used
+    first = next((position for position, column in enumerate(table.columns) if is_datum(column[0])), 0)
+    position = (whole or times or [first])[0]
+    return table[position], used | {position}
+
+
+def _value_position(table: Table, used: set[int], choice: str | None) -> int:
+    free = [position for position in range(len(table.header)) if position not in used]
+    named = ([each for each in table.positions(column) if each in free] for column in _PREFERRED)
+    preferred = next(filter(None, named), []) if choice is None else []
+    options = preferred or [position for position in free if table.header[position]]
+    options = [each for each in options if any(map(is_datum, table.columns[each][:500]))] or preferred
+    headings = [table.header[position] for position in options]
+    rates = [each for each in headings if unit_in(each) or not _is_other_quantity(each)]
+    if not rates:
+        raise table.file.error(
+            f"holds no CO2 intensity: its columns are {', '.join(filter(None, table.header[:12]))}. "
+            'Name the column of g/kWh "carbon_intensity".'
+        )
+    heading = choose(table.file.name, rates, choice)
+    if headings.count(heading) > 1:
+        raise table.file.error(f'has several columns named "{heading}". Rename all but one.')
+    return options[headings.index(heading)]
+
+
+def _is_other_quantity(heading: str) -> bool:
+    simple = simplified(heading)
+    return bool(re.search(_OTHER_QUANTITY, simple)) and not re.search(r"(intensit|co2).*kwh", simple)
+
+
+def _fixed_zone(table: Table, heading: str) -> tzinfo | None:
+    if match := re.search(r"(?i)(?<![a-z])((UTC|GMT)([-+]\d[\d:]*)?|CET)(?![a-z])", heading):
+        return find_zone(match[1])
+    marked = (name for name, columns in _FIXED_ZONES.items() if all(each in table for each in columns))
+    return next(map(find_zone, marked), None)

@@ -1,0 +1,1 @@
+"""Job logs: SWF, Slurm and HTCondor."""

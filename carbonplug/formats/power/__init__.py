@@ -1,0 +1,1 @@
+"""Measurements of power and energy, and the models fitted to them."""

@@ -1,0 +1,1 @@
+"""Workflows, their traces, and the nodes and predictions that go with them."""

@@ -1,0 +1,1 @@
+"""Places workflow tasks by their predicted carbon, energy or finish time."""

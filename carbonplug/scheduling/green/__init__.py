@@ -1,0 +1,1 @@
+"""The policies that hold jobs back for cleaner electricity."""

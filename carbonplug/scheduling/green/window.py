@@ -1,0 +1,261 @@
+"""Holds the jobs whose saving is worth their wait, and fills the greenest hours with them."""
+
+import math
+from bisect import bisect_left, insort
+from heapq import nlargest
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from carbonplug.cluster.agenda import Appointment
+from carbonplug.cluster.policy import Policy
+from carbonplug.errors import InputError
+from carbonplug.model.units import DAY, HOUR, JOULES_PER_KWH, WEEK, Seconds
+from carbonplug.model.workload import Job, Request
+from carbonplug.scheduling.green.gate import Gate
+from carbonplug.scheduling.green.run_times import RunTimes
+from carbonplug.scheduling.green.sites import Site, Zone, site
+
+USUAL_PRICE = 0.002
+"""By default an hour of waiting is worth this share of the mean job's carbon."""
+_NEGLIGIBLE_HOURS = 12
+"""At that price, a job that could at best save less than so many hours are worth is not planned at all."""
+_BUSY = 0.25
+"""Below this load, jobs compete for the cleanest hours only if the held ones do not fit together."""
+_FULLEST = 0.5
+"""With a higher quantile, a very busy cluster would hardly ever hold a job."""
+_REVIEW_SECONDS = 3 * HOUR
+_MOST_REVIEWED = 4
+_DEEP_QUEUE = 200
+"""Jobs are not taken back from a longer queue, since others would at once use the room that they leave."""
+_PATIENCE_SECONDS = DAY
+"""A job that finds no room for so long needs the reservation that only the queue can give it."""
+_LONGEST_HOLD_SECONDS = 28 * DAY
+_TIE_BREAK = 1e-6
+"""In g/kWh: the least price of waiting, so that of starts that differ only by rounding the earliest wins."""
+
+
+class _Plan(Struct, eq=False):
+    job: Job
+    sites: list[Site]
+    deadline: float
+    seconds: float
+    """The expected run time."""
+    rank: tuple[int, int]
+    """The greatest is the widest job, and of those the oldest."""
+    site: Site
+    alarm: Appointment | None = None
+    """While the job is held."""
+    due: bool = False
+    """Whether it waits for room, and not for its start."""
+
+
+class GreenWindow(Gate):
+    """Gives each job the start and the zone with the least carbon plus `grams_per_hour` for its wait.
+
+    Run times are too uncertain to book room ahead. So whenever there is room, the widest job that is due and
+    fits is planned: it starts if no later time is better, and else is not due again until that time.
+    """
+
+    def __init__(self, inner: Policy, max_wait: Seconds = DAY, grams_per_hour: float | None = None) -> None:
+        super().__init__(inner, max_wait)
+        if grams_per_hour is not None and not 0 <= grams_per_hour < math.inf:
+            raise InputError(f"the option grams_per_hour is {grams_per_hour:g}. Give 0 or more, such as 10.")
+        self.grams_per_hour = grams_per_hour
+
+    def begin(self) -> None:
+        self._zones = [Zone(self.cluster, hosts) for hosts in self.cluster.zones]
+        self._cores = sum(zone.cores for zone in self._zones)
+        self._sites: dict[Request, list[Site]] = {}
+        self._run_times = RunTimes()
+        self._held: dict[_Plan, None] = {}
+        self._due: list[tuple[tuple[int, int], _Plan]] = []
+        """In order of rank."""
+        self._sent: dict[Job, _Plan] = {}
+        """With several zones, the planned jobs that queue or run."""
+        self._revocable: dict[Job, _Plan] = {}
+        """The jobs that were sent since the last review because there seemed to be room."""
+        self._review_due = False
+        self._jobs = 0
+        self._joules = self._held_cores = self._held_core_seconds = 0.0
+        self._load = self._load_time = 0.0
+        """The share of the cores that jobs have used, fading over a week."""
+
+    def submitted(self, job: Job) -> None:
+        request = job.request if job.request.zone is None else replace(job.request, zone=None)
+        sites, seconds = self._sites_of(request), self._run_times.expect(job)
+        joules, deadline = sites[0].watts * seconds, self.deadline(job)
+        self._jobs += 1
+        self._joules += joules
+        if not all(map(Zone.glance, self._zones)) or self._is_negligible(joules):
+            self.admit(job)
+            return
+        rank = self.cluster.pool.demands[request].weight, -job.index
+        plan = _Plan(job, sites, deadline, seconds, rank, sites[0])
+        self._count(plan, 1)
+        self._wake(plan)
+
+    def finished(self, job: Job) -> None:
+        now = self.cluster.now
+        seconds = now - (job.start_time or 0.0)
+        self._recall(job)
+        self._revocable.pop(job, None)
+        self._run_times.record(job, seconds)
+        self._load *= math.exp((self._load_time - now) / WEEK)
+        self._load += self._sites_of(job.request)[0].cores * seconds / self._cores / WEEK
+        self._load_time = now
+        self.inner.finished(job)
+
+    def decide(self) -> None:
+        self.inner.decide()
+        due = self._due
+        room = self.cluster.pool.room() if due else 0
+        while room and (fitting := bisect_left(due, ((room + 1, -math.inf),))):
+            plan = due[fitting - 1][1]
+            if self._plan(plan):
+                room -= plan.rank[0]
+                self.inner.decide()
+                if plan.job.placement is None:
+                    self._revocable[plan.job] = plan
+        if (self._held or self._revocable) and not self._review_due:
+            self._review_due = True
+            self.cluster.agenda.at(self.cluster.now + _REVIEW_SECONDS, self._review, None)
+
+    # How jobs move between waiting for their start, waiting for room, and the queue.
+
+    def _wake(self, plan: _Plan) -> None:
+        """Let a held job wait for room."""
+        now = self.cluster.now
+        if now >= plan.deadline:
+            self._plan(plan)
+            return
+        self._clear_alarm(plan)
+        plan.alarm = self.cluster.agenda.at(min(plan.deadline, now + _PATIENCE_SECONDS), self._plan, plan)
+        plan.due = True
+        insort(self._due, (plan.rank, plan))
+
+    def _clear_alarm(self, plan: _Plan) -> None:
+        if plan.alarm:
+            self.cluster.agenda.cancel(plan.alarm)
+        if plan.due:
+            del self._due[bisect_left(self._due, (plan.rank,))]
+        plan.alarm, plan.due = None, False
+
+    def _plan(self, plan: _Plan) -> bool:
+        """Send a held job to the queue (True), or keep it until a better start."""
+        self._clear_alarm(plan)
+        cluster = self.cluster
+        place, start = self._best(plan)
+        if start > cluster.now:
+            plan.alarm = cluster.agenda.at(start, self._wake, plan)
+            return False
+        self._count(plan, -1)
+        plan.site, pin = place or plan.sites[0], place.pin if place else None
+        if len(self._zones) > 1:
+            self._sent[plan.job] = plan
+            plan.site.claim(plan.seconds, 1)
+        self.admit(plan.job, pin)
+        if pin is not None:  # a job whose wait is over gets one second to start in its zone
+            cluster.agenda.at(max(plan.deadline, cluster.now + 1), self.free_from_zone, plan.job)
+        return True
+
+    def _count(self, plan: _Plan, sign: int) -> None:
+        """A job is now held (1), or no longer (-1)."""
+        if sign > 0:
+            self._held[plan] = None
+        else:
+            del self._held[plan]
+        self._held_cores += sign * plan.sites[0].cores
+        self._held_core_seconds += sign * plan.sites[0].cores * plan.seconds
+
+    def _recall(self, job: Job) -> None:
+        """A job no longer queues or runs."""
+        if plan := self._sent.pop(job, None):
+            plan.site.claim(plan.seconds, -1)
+
+    def _review(self, _: None) -> None:
+        """The forecast has changed, so the largest jobs and those that still queue are planned again."""
+        self._review_due = False
+        cluster = self.cluster
+        early = [plan for plan in self._held if not plan.due]
+        for plan in nlargest(_MOST_REVIEWED, early, key=lambda plan: plan.site.watts * plan.seconds):
+            self._wake(plan)
+        stuck = {
+            job: plan
+            for job, plan in self._revocable.items()
+            if job.placement is None and plan.deadline > cluster.now
+        }
+        self._revocable.clear()
+        if stuck and len(cluster.waiting) - len(self._held) <= _DEEP_QUEUE:
+            for job in self.inner.withdraw():
+                if job in stuck:
+                    self._recall(job)
+                    self._count(stuck[job], 1)
+                    self._wake(stuck[job])
+                else:
+                    self.inner.submitted(job)
+
+    # What a start is worth.
+
+    def _price(self, zone: Zone) -> float:
+        """Grams for an hour of one job's wait."""
+        if self.grams_per_hour is None:
+            return USUAL_PRICE * self._joules / self._jobs * zone.mean / JOULES_PER_KWH
+        return self.grams_per_hour
+
+    def _is_negligible(self, joules: float) -> bool:
+        zone, hours = self._zones[0], _NEGLIGIBLE_HOURS if self.grams_per_hour is None else 0.25
+        return len(self._zones) == 1 and joules * zone.spread / JOULES_PER_KWH <= self._price(zone) * hours
+
+    def _fullness(self) -> float:
+        """The share of the next day's hours that work will fill anyway, taking the cleanest first.
+
+        A job that moves into them only displaces another, so they all count as the dirtiest of them. The load
+        is steady but late, and the held work is prompt but leaves out jobs to come, so this is their mean.
+        """
+        load = self._load * math.exp((self._load_time - self.cluster.now) / WEEK)
+        if load < _BUSY and self._held_cores < self._cores + 0.5:
+            return 0.0
+        return min((load + self._held_core_seconds / self._cores / DAY) / 2, _FULLEST)
+
+    def _best(self, plan: _Plan) -> tuple[Site | None, float]:
+        """The site, or None for any, and when to join the queue."""
+        now, seconds = self.cluster.now, plan.seconds
+        latest = max(now, min(plan.deadline, now + _LONGEST_HOLD_SECONDS))
+        best: tuple[Site | None, float] = None, now
+        if len(plan.sites) == 1 and latest == now:
+            return best
+        least, fullness, zone = math.inf, self._fullness(), plan.sites[0].shares[0].zone
+        price = self._price(zone) * JOULES_PER_KWH / HOUR
+        price = max(price, _TIE_BREAK * (plan.sites[0].watts or 1.0))
+        for place in plan.sites:
+            earliest = now if place.pin is None else now + self._queueing_seconds(plan.job, place)
+            if earliest > latest:
+                continue
+            outlooks = [share.zone.look(fullness) for share in place.shares]
+            starts = outlooks[0].starts(earliest, latest, seconds)
+            cost = (starts - now) * price
+            for outlook, share in zip(outlooks, place.shares, strict=True):
+                cost += outlook.areas(starts, seconds) * share.watts
+            if cost.item(choice := cost.argmin()) < least:
+                start, least = starts.item(choice), cost.item(choice)
+                best = place, min(start, latest) if start > earliest else now
+        return best
+
+    def _queueing_seconds(self, job: Job, place: Site) -> float:
+        """How long a job may expect to queue if it is kept to one zone."""
+        pool, zone = self.cluster.pool, place.shares[0].zone
+        demand = pool.demands[replace(job.request, zone=place.pin)]
+        if zone.claimed_cores + place.cores < zone.cores + 0.5 and pool.find(demand):
+            return 0.0
+        return max(zone.claimed_core_seconds / zone.cores, 1.0)
+
+    def _sites_of(self, request: Request) -> list[Site]:
+        if sites := self._sites.get(request):
+            return sites
+        zones, homes = self.zones_of(request), self.homes(request)
+        if homes and len(zones) > 1:
+            sites = [site(self.cluster, request, [self._zones[home]], home) for home in homes]
+        else:
+            sites = [site(self.cluster, request, [self._zones[zone] for zone in zones], None)]
+        return self._sites.setdefault(request, sites)

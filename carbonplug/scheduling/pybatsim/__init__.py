@@ -1,0 +1,1 @@
+"""Anyone's pybatsim scheduler in our process, and our policies as pybatsim schedulers."""
