@@ -3,6 +3,7 @@
 import math
 from array import array
 from collections.abc import Sequence
+from struct import Struct
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -21,16 +22,18 @@ Use: TypeAlias = tuple[HostSet, Mode, float, float, float]
 """Hosts, their mode, and the shares of each one's cores that a job loads, of GPUs that it loads, and of cores
 that it holds. A job that holds less than all the cores has one `Use` per host."""
 
+_pack_stint, _pack_rest = Struct("8d").pack, Struct("4d").pack
+
 
 class _Page(NamedTuple):
     """Rows of numbers, each of which ends with the length of its hosts' bounds."""
 
-    numbers: "array[float]"
+    numbers: bytearray
     bounds: "array[int]"
 
     @classmethod
     def blank(cls) -> "_Page":
-        return cls(array("d"), array("q"))
+        return cls(bytearray(), array("q"))
 
     def position(self) -> tuple[int, int]:
         return len(self.numbers), len(self.bounds)
@@ -45,12 +48,13 @@ class _Page(NamedTuple):
         )
 
     def add_stints(self, job: int, start: float, end: float, uses: Sequence[Use]) -> None:
+        numbers, bounds = self
         for hosts, mode, cpu, gpu, share in uses:
-            self.numbers.fromlist([job, mode.index, start, end, cpu, gpu, share, len(hosts.bounds)])
-            self.bounds.fromlist(hosts.bounds)
+            numbers += _pack_stint(job, mode.index, start, end, cpu, gpu, share, len(hosts.bounds))
+            bounds.fromlist(hosts.bounds)
 
     def add_rest(self, time: float, hosts: HostSet, before: int, after: int) -> None:
-        self.numbers.fromlist([time, before, after, len(hosts.bounds)])
+        self.numbers.extend(_pack_rest(time, before, after, len(hosts.bounds)))
         self.bounds.fromlist(hosts.bounds)
 
 

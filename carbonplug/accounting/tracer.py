@@ -1,7 +1,7 @@
 """Records the moments at which the trace files get a row."""
 
-from array import array
 from enum import IntEnum
+from struct import Struct
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -29,6 +29,9 @@ class Mark(IntEnum):
 
 CENSUS = ("sleeping", "switching_on", "switching_off", "unavailable", "least_watts")
 """How many hosts are in each state other than idle and computing, and Batsim's `wattmin`."""
+_CENSUS_ROW = Struct("5d")
+_MARK_ROW = np.dtype([("time", "f8"), ("kind", "i4"), ("computing", "i4"), ("census", "i4")])
+_pack_mark = Struct("=d3i").pack
 
 
 class Marks(NamedTuple):
@@ -45,8 +48,8 @@ class Marks(NamedTuple):
 
 class Tracer:
     def __init__(self) -> None:
-        self._marks = array("d")
-        self._censuses = array("d")
+        self._marks = bytearray()
+        self._censuses = bytearray()
         self._latest = -1
         self.pstate_changes: list[tuple[float, HostSet, int]] = []
         self.state_changes: list[tuple[float, HostSet]] = []
@@ -55,17 +58,21 @@ class Tracer:
         self.switches = 0
 
     def count(self, *census: float) -> None:
-        self._censuses.fromlist([*census])
+        self._censuses += _CENSUS_ROW.pack(*census)
         self._latest += 1
 
     def mark(self, now: float, kind: Mark, computing: int) -> None:
-        self._marks.fromlist([now, kind, computing, self._latest])
+        self._marks += _pack_mark(now, kind, computing, self._latest)
 
     @property
     def last_time(self) -> float:
-        return self._marks[-4] if self._marks else 0.0
+        return (
+            float(np.frombuffer(self._marks[-_MARK_ROW.itemsize :], _MARK_ROW)["time"][0])
+            if self._marks
+            else 0.0
+        )
 
     def marks(self) -> Marks:
-        time, *counts = np.frombuffer(self._marks).reshape(-1, 4).T
-        kind, computing, census = (column.astype(np.int32) for column in counts)
-        return Marks(time.copy(), kind, computing, census, np.array(self._censuses).reshape(-1, len(CENSUS)))
+        rows = np.frombuffer(bytes(self._marks), _MARK_ROW)
+        censuses = np.frombuffer(bytes(self._censuses)).reshape(-1, len(CENSUS))
+        return Marks(rows["time"].copy(), rows["kind"], rows["computing"], rows["census"], censuses)

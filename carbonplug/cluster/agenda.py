@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from heapq import heappop, heappush
+from heapq import heapify, heappop, heappush
 from itertools import count
 from typing import Any, TypeAlias, TypeVar
 
@@ -16,6 +16,7 @@ class Agenda:
     def __init__(self) -> None:
         self._heap: list[Appointment] = []
         self._order = count()
+        self._cancelled = 0
 
     def at(self, time: float, call: Callable[[T], object], argument: T) -> Appointment:
         appointment = [time, next(self._order), call, argument]
@@ -24,6 +25,11 @@ class Agenda:
 
     def cancel(self, appointment: Appointment) -> None:
         appointment[2] = None
+        self._cancelled += 1
+        if self._cancelled > 64 + len(self._heap) // 2:  # they would slow every call that is still to come
+            self._heap[:] = [each for each in self._heap if each[2] is not None]
+            heapify(self._heap)
+            self._cancelled = 0
 
     def next_time(self) -> float:
         heap = self._heap

@@ -73,6 +73,7 @@ class Cluster:
         """Jobs that have their hosts, and wait for some of them to boot."""
         self._awaited: dict[int, list[Job]] = {}
         """Each of those jobs, under one host that it waits for."""
+        self.last_finish = 0.0
         self.last_progress = 0.0
         """When a job last arrived or ended."""
         self._grids, self._forecaster = signal, forecaster
@@ -200,7 +201,7 @@ class Cluster:
         placement, now = job.placement, self.now
         assert placement is not None
         del self.running[job]
-        job.finish_time = self.last_progress = now
+        job.finish_time = self.last_progress = self.last_finish = now
         job.return_code = return_code
         job.state = _STATES.get(return_code) or JobState.FAILED
         self.pool.give(placement)

@@ -93,7 +93,7 @@ class Simulation:
 
     @property
     def last_finish(self) -> float:
-        return max([job.finish_time or 0.0 for job in self.cluster.jobs], default=0.0)
+        return self.cluster.last_finish
 
     def notes(self) -> list[str]:
         notes = self.cluster.policy.notes() + self._overcount.notes()

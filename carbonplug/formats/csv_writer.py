@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import groupby
+from itertools import chain
 from typing import Any, TypeAlias
 
 import msgspec
@@ -12,10 +12,11 @@ Column: TypeAlias = np.ndarray[Any, Any] | Sequence[str]
 """Numbers as an array, in which NaN is a missing value, or text as a list."""
 Table: TypeAlias = Mapping[str, Column]
 
-_CHUNK_ROWS = 8192
+_CHUNK_ROWS = 1024  # few enough to stay in the processor's cache
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _NEED_QUOTES = '",\r\n'
-_RISKY = (*_NEED_QUOTES, *("\0" + start for start in _FORMULA_STARTS))
+_AWKWARD = ('"', ",", "\\", " =", " +", " -", " @")
+_GAP = "\x7f"
 _NUMBER = re.compile(r"[-+]\d+\.?\d*")
 
 
@@ -23,29 +24,43 @@ def csv_chunks(table: Table, missing: str = "") -> Iterator[bytes]:
     yield (",".join(map(_cell, table)) + "\n").encode()
     columns = list(table.values())
     for start in range(0, len(columns[0]), _CHUNK_ROWS):
-        chunk = [column[start : start + _CHUNK_ROWS] for column in columns]
-        fields: list[Sequence[str]] = []
-        for numeric, group in groupby(chunk, lambda column: isinstance(column, np.ndarray)):
-            neighbours = list(group)
-            fields += [_numbers(neighbours, missing)] if numeric else map(_texts, neighbours)
-        yield ("\n".join(map(",".join, zip(*fields, strict=True))) + "\n").encode(errors="replace")
+        yield _rows([column[start : start + _CHUNK_ROWS] for column in columns], missing.encode())
 
 
-def _numbers(columns: list[Any], missing: str) -> list[str]:
-    """Neighbouring columns, joined row by row. A JSON encoder prints floats much faster than repr."""
-    cells: list[float] = [0.0] * (len(columns) * len(columns[0]))
+def _rows(columns: list[Column], missing: bytes) -> bytes:
+    """A JSON encoder prints numbers several times faster than `csv`, so the rows are cut from one JSON list.
+
+    Text that JSON would escape, or that needs care in CSV, is left as a gap and filled in at the end.
+    """
+    width, height = len(columns), len(columns[0])
+    cells: list[Any] = [_GAP] * (width * height)
+    awkward, has_missing = [], False
     for position, column in enumerate(columns):
-        cells[position :: len(columns)] = column.tolist()
+        if isinstance(column, np.ndarray):
+            cells[position::width] = column.tolist()
+            has_missing = has_missing or not np.isfinite(column).all()
+        elif _is_plain(column):
+            cells[position::width] = column
+        else:
+            awkward.append(column)
     text = bytearray()
     msgspec.json.Encoder().encode_into(cells, text)
+    text[0] = text[-1] = ord(",")
     characters = np.frombuffer(text, np.uint8)
-    characters[np.flatnonzero(characters == ord(","))[len(columns) - 1 :: len(columns)]] = ord("\n")
-    return text[1:-1].decode().replace("null", missing).split("\n")
+    characters[np.flatnonzero(characters == ord(","))[width::width]] = ord("\n")
+    rows = bytes(text)
+    if has_missing:  # text that spells null is still in its quotes
+        rows = rows.replace(b",null", b"," + missing).replace(b"\nnull", b"\n" + missing)
+    rows = rows[1:].replace(b'"', b"")
+    if not awkward:
+        return rows
+    fills = [_cell(text).encode(errors="replace") for row in zip(*awkward, strict=True) for text in row]
+    return b"".join(chain.from_iterable(zip(rows.split(_GAP.encode()), [*fills, b""], strict=True)))
 
 
-def _texts(column: Any) -> Sequence[str]:
-    joined = "\0" + "\0".join(column)
-    return list(map(_cell, column)) if any(mark in joined for mark in _RISKY) else column
+def _is_plain(column: Sequence[str]) -> bool:
+    joined = " " + " ".join(column)
+    return joined.isprintable() and not any(mark in joined for mark in _AWKWARD)
 
 
 def _cell(text: str) -> str:

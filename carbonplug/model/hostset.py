@@ -9,17 +9,16 @@ from functools import lru_cache
 from itertools import chain
 from typing import Generic, TypeVar
 
+from msgspec import Struct
+
 V = TypeVar("V")
 
 
-class HostSet:
+class HostSet(Struct, gc=False):
     """A set of host numbers. `bounds` lists where each range starts and stops: 0-2 and 5 are [0, 3, 5, 6]."""
 
-    __slots__ = ("bounds", "size")
-
-    def __init__(self, bounds: list[int], size: int) -> None:
-        self.bounds = bounds
-        self.size = size
+    bounds: list[int]
+    size: int
 
     @classmethod
     def span(cls, start: int, stop: int) -> HostSet:
@@ -156,9 +155,6 @@ class HostSet:
     def __len__(self) -> int:
         return self.size
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, HostSet) and self.bounds == other.bounds
-
     def __str__(self) -> str:
         edges = iter(self.bounds)
         return " ".join(map(_range_text, edges, edges))
@@ -189,6 +185,8 @@ class HostMap(Generic[V]):
     def split(self, hosts: HostSet) -> list[tuple[V, HostSet]]:
         """`hosts`, grouped by their value."""
         starts, values = self._starts, self._values
+        if len(values) == 1 and hosts.size:
+            return [(values[0], hosts)]
         edges, only = iter(hosts.bounds), None
         for start in edges:
             index = bisect_right(starts, start)

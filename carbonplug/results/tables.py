@@ -27,7 +27,7 @@ def jobs_table(outcome: Outcome, profiles: list[Profile]) -> Table:
     table: dict[str, Column] = {
         "job_id": [job.id for job in jobs],
         "workload_name": [job.workload for job in jobs],
-        "profile": [profiles[job.index].name for job in jobs],
+        "profile": [profiles[index].name for index in order.tolist()],
         "submission_time": submit,
         "requested_number_of_resources": np.array([job.request.count for job in jobs], np.int64),
         "requested_time": np.array([job.walltime or -1.0 for job in jobs], float),

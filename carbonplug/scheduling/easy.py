@@ -26,15 +26,16 @@ class Easy(Policy):
         self._arrivals: list[Job] = []
         self._freed: list[Placement] = []
         self._reservation: Reservation | None = None
-        self._expected_end: dict[Job, float] = {}
         self._ends: list[tuple[float, int, Placement]] = []
+        """The running jobs, in order of their expected end."""
+        self._entries: dict[Job, tuple[float, int, Placement]] = {}
 
     def submitted(self, job: Job) -> None:
         self._arrivals.append(job)
 
     def finished(self, job: Job) -> None:
-        end = self._expected_end.pop(job)
-        _, _, placement = self._ends.pop(bisect_left(self._ends, (end, job.index)))
+        entry = end, _, placement = self._entries.pop(job)
+        del self._ends[bisect_left(self._ends, entry)]
         if self._head:
             self._freed.append(placement)
             if reservation := self._reservation:
@@ -133,6 +134,6 @@ class Easy(Policy):
     def _launch(self, job: Job, placement: Placement) -> None:
         cluster = self.cluster
         boot = cluster.switchboard.seconds_until_on(placement.hosts) if cluster.pool.down.size else 0.0
-        end = self._expected_end[job] = cluster.now + boot + job.estimate
-        insort(self._ends, (end, job.index, placement))
+        entry = self._entries[job] = cluster.now + boot + job.estimate, job.index, placement
+        insort(self._ends, entry)
         cluster.launch(job, placement)

@@ -20,11 +20,12 @@ class Lane:
         "size",
         "stalled",
         "unit",
+        "weight",
     )
 
     def __init__(self, demand: Demand, ticket: int) -> None:
         self.demand = demand
-        self.unit = demand.unit
+        self.unit, self.weight = tuple(demand.unit), demand.weight  # a plain tuple is quicker to read
         self.size = 0
         self.oldest = ticket
         """The ticket of its first job."""
@@ -73,6 +74,8 @@ class Lane:
         least, node, width = self._least, 1, self._width
         if not self.size or least[1] > seconds:
             return None
+        if least[width + self._start] <= seconds:
+            return self._entries[self._start]
         while node < width:
             node <<= 1
             if least[node] > seconds or least[node] == math.inf:

@@ -108,7 +108,7 @@ class Queue:
             for (cores, gpus), shelf in self._others.items():
                 if cores <= most[0] and gpus <= most[2]:
                     woken.update(shelf.up_to(most[1]))
-            lanes += [lane for lane in woken if lane.demand.weight <= room]
+            lanes += [lane for lane in woken if lane.weight <= room]
         return lanes
 
     def offers(
@@ -155,13 +155,19 @@ class Queue:
         """Where one lane has found no room, those like it that ask for more need not look."""
         (cores, memory, gpus, gpu_memory), family, kept = stalled.unit, stalled.demand.family, []
         for turn in turns:
-            unit = (lane := turn[1]).unit
-            larger = unit[1] >= memory and unit[0] >= cores and unit[2] >= gpus and unit[3] >= gpu_memory
+            its_cores, its_memory, its_gpus, its_gpu_memory = (lane := turn[1]).unit
+            larger = (
+                its_memory >= memory
+                and its_cores >= cores
+                and its_gpus >= gpus
+                and its_gpu_memory >= gpu_memory
+            )
             if larger and lane.demand.family == family and not lane.demand.simple:
                 self._rest(lane, has_room=False)
             else:
                 kept.append(turn)
-        heapify(kept)
+        if len(kept) < len(turns):
+            heapify(kept)
         return kept
 
     def _still_hopeful(self, turns: list[tuple[int, Lane]], freed: list[Placement]) -> list[tuple[int, Lane]]:
@@ -174,5 +180,6 @@ class Queue:
             or turn[1] in awake
             or turn[1].demand.simple
         ]
-        heapify(kept)
+        if len(kept) < len(turns):
+            heapify(kept)
         return kept

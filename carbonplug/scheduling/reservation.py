@@ -24,7 +24,7 @@ class Reservation:
         spare = pool.units_in_all(demand) - demand.count
         self.fits_now = spare >= 0
         """If not, the job cannot start for as long as the reservation `survives`."""
-        counts_hosts = demand.plain and not (pool.shared or pool.unavailable.size)
+        counts_hosts = self._counts_hosts = demand.plain and not (pool.shared or pool.unavailable.size)
         time, lacking = -math.inf, -spare
         for end, _, placement in ends:
             if end > time:
@@ -55,7 +55,10 @@ class Reservation:
                 self._then.setdefault(host, self._pool.free_on(host))
 
     def admit(self, demand: Demand, placement: Placement) -> bool:
-        """Allow for a longer job that starts now, unless it would delay the reserved one."""
+        """Allow for a longer job that `may_spare` let through, unless it would delay the reserved one."""
+        if demand.plain and self.demand.plain:
+            self.spare -= demand.count
+            return True
         changed: dict[int, Resources] = {}
         cost = -self._change(placement, -1, changed)
         if self._refused:
@@ -71,7 +74,9 @@ class Reservation:
         """Allow for a job that has ended. False if the reserved job may now fit sooner."""
         if expected_end >= self.time:
             late = expected_end > self.time
-            sooner = gained = self._units(placement)
+            sooner = gained = (
+                placement.hosts.size if self._counts_hosts and not placement.parts else self._units(placement)
+            )
             for host, held in () if self._counts_cores else placement.parts:
                 after = self._pool.free_on(host)
                 if host in self._then:

@@ -34,22 +34,23 @@ def read_batsim_workload(file: File, name: str, timezone: str | None) -> Workloa
     document, jobs, profile_names, extensions = _read_jobs(file, name)
     reader = ProfileReader(document.profiles, file.name, folder=Path(file.name).parent)
     named = reader.read_all()
-    for job, profile_name, extension in zip(jobs, profile_names, extensions, strict=True):
-        if profile_name not in named:
-            raise file.error(
-                f'job "{job.id}" has the unknown profile "{profile_name}". Define it under "profiles".'
-            )
-        if profile_name in reader.executors and not extension:
-            _check_executors(file, job, profile_name, reader.executors)
-    profile_of = {job.id: named[profile] for job, profile in zip(jobs, profile_names, strict=True)}
+    try:
+        profile_of = dict(
+            zip(map(attrgetter("id"), jobs), map(named.__getitem__, profile_names), strict=True)
+        )
+    except KeyError as unknown:
+        name, job = unknown.args[0], jobs[profile_names.index(unknown.args[0])]
+        raise file.error(
+            f'job "{job.id}" has the unknown profile "{name}". Define it under "profiles".'
+        ) from None
     if len(profile_of) < len(jobs):
         repeated = Counter(job.id for job in jobs).most_common(1)[0][0]
         raise file.error(f'two jobs have the id "{repeated}". Give each its own.')
     for job, extension in zip(jobs, extensions, strict=True):
         if extension:
-            profile = profile_of[job.id] = extension.apply(job, profile_of[job.id], file.name)
-            if not extension.used:
-                _check_executors(file, job, profile.name, reader.executors)
+            profile_of[job.id] = extension.apply(job, profile_of[job.id], file.name)
+        if reader.executors and not (extension and extension.used):
+            _check_executors(file, job, profile_of[job.id].name, reader.executors)
     log = document.carbonplug
     if log is None:  # Batsim's order among equal times; a converted log keeps its own
         jobs.sort(key=attrgetter("id"))
