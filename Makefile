@@ -17,7 +17,7 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 bench: programs
-	$(BIN)/pytest tests/benchmarks
+	$(BIN)/pytest tests/benchmarks --benchmark-columns=median,min,max,rounds
 
 validate: programs
 	$(BIN)/python validation/run.py

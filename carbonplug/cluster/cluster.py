@@ -2,6 +2,7 @@
 
 import math
 import random
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
@@ -29,7 +30,7 @@ Forecaster: TypeAlias = Callable[[Intensity, float], Intensity | None]
 """What is expected of a series, as seen at a time. None while nothing can be said."""
 
 # Looking a member up in an enum is slow enough to show in the time of a whole run.
-_RUNNING, _JOB_START, _JOB_END = JobState.RUNNING, Mark.JOB_START, Mark.JOB_END
+_RUNNING, _FAILED, _JOB_START, _JOB_END = JobState.RUNNING, JobState.FAILED, Mark.JOB_START, Mark.JOB_END
 _STATES = {0: JobState.COMPLETED, -1: JobState.TIMED_OUT, -2: JobState.KILLED}
 
 
@@ -79,7 +80,8 @@ class Cluster:
         self._grids, self._forecaster = signal, forecaster
         self._estimates = Estimates()
         self._computing = 0
-        self._jobs_on_shared: dict[int, int] = {}
+        self._mark: Callable[[float, Mark, int], None] = self.tracer.mark
+        self._jobs_on_shared: defaultdict[int, int] = defaultdict(int)
 
     # What a policy can ask.
 
@@ -203,9 +205,10 @@ class Cluster:
         del self.running[job]
         job.finish_time = self.last_progress = self.last_finish = now
         job.return_code = return_code
-        job.state = _STATES.get(return_code) or JobState.FAILED
+        job.state = _STATES.get(return_code, _FAILED)
         self.pool.give(placement)
-        self._count(placement, -1, _JOB_END)
+        self._computing -= self._vacate(placement) if placement.parts else placement.whole.size
+        self._mark(now, _JOB_END, self._computing)
         resizer = self.resizer
         if resizer.doomed and job in resizer.doomed and return_code >= 0:
             self._resubmit(job)
@@ -219,6 +222,7 @@ class Cluster:
         if event.hosts is not None:
             self.pool.set_available(event.hosts, event.type == "machine_available")
             self.tracer.state_changes.append((self.now, event.hosts))
+            self._mark = self._mark_available if self.pool.unavailable.size else self.tracer.mark
             self.switchboard.take_census()
             self.mark(Mark.AVAILABILITY)
         self.policy.happened(event)
@@ -237,14 +241,8 @@ class Cluster:
                     self._run(job, job.placement)
 
     def mark(self, kind: Mark) -> None:
-        """Trace this moment. As in Batsim, an unavailable host does not count as computing."""
-        pool, computing = self.pool, self._computing
-        if pool.unavailable.size:
-            busy = HostSet.of_ranges(
-                span for job in self.running if job.placement for span in job.placement.hosts.ranges()
-            )
-            computing -= (busy & pool.unavailable).size
-        self.tracer.mark(self.now, kind, computing)
+        """Trace this moment."""
+        self._mark(self.now, kind, self._computing)
 
     def refusal(self, message: str) -> SchedulingError:
         return SchedulingError(f"at {self.now:.10g} s, {message}.")
@@ -261,7 +259,8 @@ class Cluster:
         job.state = _RUNNING
         job.start_time = self.now
         self.running[job] = None
-        self._count(placement, 1, _JOB_START)
+        self._computing += self._occupy(placement) if placement.parts else placement.whole.size
+        self._mark(self.now, _JOB_START, self._computing)
         self.executor.start(job)
 
     def _resubmit(self, job: Job) -> None:
@@ -278,16 +277,27 @@ class Cluster:
         self.waiting[job] = None
         self.policy.submitted(job)
 
-    def _count(self, placement: Placement, change: int, kind: Mark) -> None:
-        self._computing += change * placement.whole.size
+    def _occupy(self, placement: Placement) -> int:
+        """How many hosts begin to compute."""
+        jobs, begun = self._jobs_on_shared, placement.whole.size
         for host, _ in placement.parts:
-            before = self._jobs_on_shared.get(host, 0)
-            self._jobs_on_shared[host] = before + change
-            self._computing += bool(before + change) - bool(before)
-        if self.pool.unavailable.size:
-            self.mark(kind)
-        else:
-            self.tracer.mark(self.now, kind, self._computing)
+            jobs[host] += 1
+            begun += jobs[host] == 1
+        return begun
+
+    def _vacate(self, placement: Placement) -> int:
+        """How many hosts cease to compute."""
+        jobs, ceased = self._jobs_on_shared, placement.whole.size
+        for host, _ in placement.parts:
+            jobs[host] -= 1
+            ceased += jobs[host] == 0
+        return ceased
+
+    def _mark_available(self, now: float, kind: Mark, computing: int) -> None:
+        """As in Batsim, an unavailable host does not count as computing."""
+        placements = (job.placement for job in self.running if job.placement)
+        busy = HostSet.of_ranges(span for placement in placements for span in placement.hosts.ranges())
+        self.tracer.mark(now, kind, computing - (busy & self.pool.unavailable).size)
 
     def _check_waiting(self, job: Job, action: str) -> None:
         if job not in self.waiting:

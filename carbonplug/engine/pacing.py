@@ -12,7 +12,7 @@ from carbonplug.accounting.ledger import Use
 from carbonplug.model.hostset import HostMap, HostSet
 from carbonplug.model.modes import Mode
 from carbonplug.model.profiles import Delay, Homogeneous, Logged, Parallel, Profile
-from carbonplug.model.workload import Job, Placement
+from carbonplug.model.workload import Job
 
 Pace: TypeAlias = tuple[float, list[Use]]
 """Seconds, and the load meanwhile."""
@@ -34,9 +34,12 @@ def pace(profile: Profile, job: Job, modes: HostMap[Mode], logged_speed: float) 
     placement, request = job.placement, job.request
     assert placement is not None
     if type(profile) is Homogeneous and not placement.mapping and request.cores is None and not request.gpus:
-        return _even_pace(
-            profile.flops / placement.hosts.size if profile.total else profile.flops, placement, modes
-        )
+        flops = profile.flops / placement.hosts.size if profile.total else profile.flops
+        groups = modes.split(placement.hosts)
+        if len(groups) > 1 or not flops:
+            return _even_pace(flops, groups)
+        mode = groups[0][0]
+        return flops / mode.speed, [(placement.hosts, mode, 1 / mode.type.cores, 0.0, 1.0)]
     held = stakes(job, modes)
     if type(profile) is Logged:
         return _logged_pace(profile, job, held, logged_speed)
@@ -80,16 +83,13 @@ def uses_at(rates: dict[int, float], held: list[Stake]) -> list[Use]:
     return uses
 
 
-def _even_pace(flops: float, placement: Placement, modes: HostMap[Mode]) -> Pace:
+def _even_pace(flops: float, groups: list[tuple[Mode, HostSet]]) -> Pace:
     """One executor on each host, all with the same work."""
-    groups, slowest = modes.split(placement.hosts), math.inf
-    for mode, _ in groups:
-        if mode.speed < slowest:
-            slowest = mode.speed
-    uses: list[Use] = []
-    for mode, hosts in groups:
-        uses.append((hosts, mode, slowest / mode.speed / mode.type.cores if flops else 0.0, 0.0, 1.0))
-    return flops / slowest, uses
+    slowest = min(mode.speed for mode, _ in groups)
+    rate = slowest if flops else 0.0
+    return flops / slowest, [
+        (hosts, mode, rate / mode.speed / mode.type.cores, 0.0, 1.0) for mode, hosts in groups
+    ]
 
 
 def _logged_pace(profile: Logged, job: Job, held: list[Stake], logged_speed: float) -> Pace:

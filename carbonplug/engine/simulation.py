@@ -135,13 +135,14 @@ class Simulation:
         policy, next_time, advance = cluster.policy, cluster.agenda.next_time, cluster.agenda.advance
         limit = math.inf if until is None else until
         began, steps, idle_wakeups = perf_counter(), 0, 0
-        in_simgrid = self.executor.tasks
+        in_simgrid, running, jobs = self.executor.tasks, cluster.running, self._jobs_to_come
+        decide, submit = policy.decide, cluster.submit
         while True:
             if in_simgrid:
                 self.executor.run_until(min(next_time(), times[-1], limit))
             due = next_time()
             now = due if due < times[-1] else times[-1]
-            if cluster.running or self._jobs_to_come:
+            if jobs or running:
                 idle_wakeups = 0
             elif cluster.waiting or cluster.booting or policy.has_business():
                 idle_wakeups += 1
@@ -159,8 +160,8 @@ class Simulation:
             while times[-1] <= now:
                 times.pop()
                 self.profiles.append(self._profiles_to_come.pop())
-                cluster.submit(replace(self._jobs_to_come.pop()))  # a copy: the workload may run again
-            policy.decide()
+                submit(replace(jobs.pop()))  # a copy: the workload may run again
+            decide()
 
             steps += 1
             if not steps % _REPORT_EVERY:

@@ -56,6 +56,8 @@ class Easy(Policy):
         return jobs
 
     def decide(self) -> None:
+        if not (self._freed or self._arrivals):
+            return
         pool, queue, head = self.cluster.pool, self._queue, self._head
         if self._freed:
             if self._reservation and self._reservation.fits_now:

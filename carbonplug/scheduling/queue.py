@@ -121,12 +121,12 @@ class Queue:
         turns = [(lane.oldest, lane) for lane in lanes]
         heapify(turns)
         while turns:
-            ticket, lane = heappop(turns)
+            _, lane = heappop(turns)
             demand, entry = lane.demand, lane.first(limit(lane.demand))
             if entry is None:
                 if not demand.simple:
                     self._rest(lane, has_room=True)
-            elif entry[0] > ticket:
+            elif turns and entry[0] > turns[0][0]:
                 heappush(turns, (entry[0], lane))
             else:
                 lane.stalled = False
@@ -135,10 +135,12 @@ class Queue:
                     lane.stalled = not demand.simple
                     turns = self._without_larger(turns, lane) if lane.stalled else turns
                     continue
+                if not (self._awake or self._pool.room()):
+                    break
                 if self._others and entry[1] not in self._places:
                     turns = self._still_hopeful(turns, freed)
                 if lane.size:
-                    heappush(turns, (ticket, lane))
+                    heappush(turns, (entry[0], lane))
         self._awake.clear()
 
     def _shelf(self, demand: Demand) -> tuple[_Shelf, int]:

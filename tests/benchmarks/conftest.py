@@ -5,7 +5,6 @@ import os
 import statistics
 import subprocess
 import sys
-import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,22 +21,22 @@ class Usage(NamedTuple):
     megabytes: float
 
 
+_LAUNCHER = """
+import os, sys, time
+began = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(time.perf_counter() - began, usage.ru_maxrss, file=sys.stderr)
+sys.exit(bool(status))
+"""
+
+
 def run_process(*command):
     """Wall time and peak memory. A small launcher keeps this process's own memory out of the figure."""
-    launcher = (
-        "import os, sys; _, status, usage = os.wait4(os.spawnvp(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)"
-    )
-    launcher += "; print(usage.ru_maxrss, file=sys.stderr); sys.exit(bool(status))"
-    began = time.perf_counter()
-    done = subprocess.run(
-        [sys.executable, "-S", "-c", launcher, *map(os.fspath, command)],
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
-        text=True,
-    )
-    seconds = time.perf_counter() - began
+    launch = [sys.executable, "-S", "-c", _LAUNCHER, *map(os.fspath, command)]
+    done = subprocess.run(launch, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
     assert done.returncode == 0, done.stderr
-    return Usage(seconds, int(done.stderr.split()[-1]) / 1024)
+    seconds, kilobytes = done.stderr.split()[-2:]
+    return Usage(float(seconds), int(kilobytes) / 1024)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -99,13 +99,13 @@ def test_ten_times_the_hosts(cores, scheduler, tenfold, tmp_path):
     tenfold(f"1,024 to 10,240 {cores}-core hosts, {scheduler}", *runs, 1.5)
 
 
-@pytest.mark.parametrize("sizing", ["history", "perfect"])
-def test_all_three_measures_on_shared_hosts(sizing, within, tmp_path):
-    platform, log = synthetic.shared_platform(tmp_path), synthetic.sacct(tmp_path, 100_000, 2.5)
+@pytest.mark.parametrize(("sizing", "seconds_apart"), [("history", 5), ("history", 2.5), ("perfect", 2.5)])
+def test_all_three_measures_on_shared_hosts(sizing, seconds_apart, within, tmp_path):
+    platform, log = synthetic.shared_platform(tmp_path), synthetic.sacct(tmp_path, 100_000, seconds_apart)
     arguments = (
         *run(platform, log, "traffic-light+right-size+shutdown", tmp_path),
         *("-o", "flag=yellow", "-o", f"sizing={sizing}", "--intensity", INTENSITY, "--repeat-intensity"),
     )
-    within(f"100,000 jobs, three measures, {sizing} sizing", arguments, 15, 500)
+    within(f"100,000 jobs {seconds_apart} s apart, {sizing} sizing", arguments, 15, 500)
     figures = summary(tmp_path)
     assert figures["jobs_completed"] == 100_000 and figures["policy_figures"]["jobs_shrunk"] > 10_000
