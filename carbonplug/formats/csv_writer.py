@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 Column: TypeAlias = np.ndarray[Any, Any] | Sequence[str]
-"""Numbers as an array, in which NaN is a missing value, or text as a list."""
+"""Numbers as an array, in which NaN or None is a missing value, or text as a list."""
 Table: TypeAlias = Mapping[str, Column]
 
 _CHUNK_ROWS = 1024  # few enough to stay in the processor's cache
@@ -38,7 +38,7 @@ def _rows(columns: list[Column], missing: bytes) -> bytes:
     for position, column in enumerate(columns):
         if isinstance(column, np.ndarray):
             cells[position::width] = column.tolist()
-            has_missing = has_missing or not np.isfinite(column).all()
+            has_missing = has_missing or column.dtype == object or not np.isfinite(column).all()
         elif _is_plain(column):
             cells[position::width] = column
         else:

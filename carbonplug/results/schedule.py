@@ -14,6 +14,8 @@ from carbonplug.results.summary import Summary
 from carbonplug.results.tables import tidy
 from carbonplug.results.traces import host_counts
 
+_CHUNK_ROWS = 1 << 16  # or this small table would set the peak of a large run's memory
+
 
 def schedule_table(outcome: Outcome, summary: Summary, workloads: Sequence[Workload]) -> Table:
     """As in Batsim, means are over all jobs, rejected ones too, and a job that failed counts as "killed"."""
@@ -68,7 +70,11 @@ def _seconds_by_state(outcome: Outcome) -> dict[str, float]:
     changed = [job.placement.hosts for job in compress(outcome.jobs, ran.tolist()) if job.placement]
     changed += [members for _, members in switched]
     changes = np.append(np.nan_to_num(outcome.finish[ran], nan=last), [time for time, _ in switched])
-    since_change = last - HostSets.of(changed).greatest(changes, hosts)
+    latest = np.zeros(hosts)
+    for row in range(0, len(changed), _CHUNK_ROWS):
+        rows = slice(row, row + _CHUNK_ROWS)
+        latest = np.maximum(latest, HostSets.of(changed[rows]).greatest(changes[rows], hosts))
+    since_change = last - latest
     unavailable = cluster.pool.unavailable
     seconds["unavailable"] -= since_change[list(unavailable)].sum()
     for mode, members in cluster.modes.current.split(cluster.modes.everything - unavailable):
