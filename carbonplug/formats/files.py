@@ -95,7 +95,9 @@ def write_files(contents: Mapping[Path, Iterable[bytes]]) -> None:
             for path, draft in drafts.items():
                 draft.replace(path)
     except (FileExistsError, NotADirectoryError):
-        raise InputError(f"{path}: a file is in the way of its folder. Choose another name.") from None
+        raise InputError(
+            f"{path}: cannot be written: a file has the name of its folder. Rename either."
+        ) from None
     except OSError as error:
         raise CarbonplugError(f"{path}: cannot be written: {error.strerror}.") from None
     finally:

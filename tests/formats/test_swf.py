@@ -153,3 +153,8 @@ def test_a_log_keeps_its_time_of_day_on_a_grid_elsewhere(tmp_path):
     series = {f"2024-01-{day:02}": 100 for day in range(1, 9)}
     summary = simulate(hosts(), log, intensity=series, timezone="America/New_York").summary
     assert summary.start == "2024-01-04T09:00:00-05:00"  # a Thursday at nine, as it was in Tokyo
+
+
+def test_a_run_time_too_small_to_divide_by_does_not_overflow(read):
+    workload = read("1 0 0 1e-320 2 50 -1 2 9 -1 1 1 1 1 1 1 1 1", row(submit=5))
+    assert all(profile.busy_cores is None or profile.busy_cores <= 2 for profile in workload.profiles)

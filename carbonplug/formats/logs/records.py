@@ -61,8 +61,8 @@ class Records:
 
 
 def positive(values: Floats) -> Floats:
-    """The values, with NaN for 0 and less."""
-    return np.where(values > 0, values, np.nan)
+    """The values, with NaN for 0 and less, and for what is too small to divide by."""
+    return np.where(values > 1e-100, values, np.nan)
 
 
 def first_known(*columns: Floats | float) -> Floats:

@@ -1,0 +1,21 @@
+import csv
+import io
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from carbonplug.formats.csv_writer import csv_chunks
+
+texts = st.text(st.sampled_from('nul ,"\\\n\x7f[]é1'), max_size=6)
+numbers = st.none() | st.floats(allow_nan=False, allow_infinity=False)
+
+
+@given(st.lists(st.tuples(numbers, texts, numbers, texts), min_size=1, max_size=5))
+def test_pythons_csv_reads_back_what_was_written(rows):
+    first, name, second, note = map(list, zip(*rows, strict=True))
+    table = {"a": np.array(first, float), "b": name, "c": np.array(second, object), "d": note}
+    _, *read = csv.reader(io.StringIO(b"".join(csv_chunks(table, "NA")).decode(), newline=""))
+    assert [
+        (None if a == "NA" else float(a), b, None if c == "NA" else float(c), d) for a, b, c, d in read
+    ] == rows
