@@ -1,35 +1,18 @@
 """The examples in docs/comparing.md and docs/sweeps.md, run for real."""
 
 import os
-import re
-import subprocess
-import sys
 from pathlib import Path
 
 import pandas as pd
 
 from carbonplug.study.study_file import read_study
+from tests.docs import examples, run_examples
 from tests.study.helpers import HEAD
-from tests.support import ROOT
-
-
-def examples(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
-
-
-def run_examples(page):
-    for folder in ("platforms", "workloads"):
-        Path(folder).symlink_to(ROOT / folder)
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    for script in examples(page, "sh"):
-        subprocess.run(["sh", "-ec", script], env={**os.environ, "PATH": path}, check=True)
-    for program in examples(page, "python"):
-        exec(program, {})
 
 
 def test_comparing():
     Path("docs/images").mkdir(parents=True)
-    run_examples("comparing.md")
+    run_examples("docs/comparing.md")
     table = pd.read_csv("out/comparison/compare.csv")
     assert table.scheduler.tolist() == ["easy+shutdown", "green-window+shutdown", "Short waits"]
     assert table.share_of_possible_saving[1:].between(0, 1).all()
@@ -38,9 +21,9 @@ def test_comparing():
 
 
 def test_sweeps():
-    study, *places = examples("sweeps.md", "toml")
+    study, *places = examples("docs/sweeps.md", "toml")
     Path("study.toml").write_text(study)
-    run_examples("sweeps.md")
+    run_examples("docs/sweeps.md")
     assert pd.read_csv("study-results/sweep.csv").status.tolist() == ["done"] * 12
     for place, kind in zip(places, ("dask", "slurm"), strict=True):
         Path("place.toml").write_text(HEAD + place)
