@@ -57,6 +57,10 @@ class _Page(NamedTuple):
         self.numbers.extend(_pack_rest(time, before, after, len(hosts.bounds)))
         self.bounds.fromlist(hosts.bounds)
 
+    def rests(self) -> Rests:
+        (time, before, after), hosts = self.read(3)
+        return Rests(time, before.astype(np.int64), after.astype(np.int64), hosts)
+
 
 class Ledger:
     def __init__(self, modes: Modes, grids: Grids) -> None:
@@ -88,6 +92,10 @@ class Ledger:
         self._modes.current.assign(hosts, after)
         self._rests.add_rest(now, hosts, before.index, after.index)
 
+    def moves(self) -> Rests:
+        """The changes of mode so far."""
+        return self._rests.copy_from((0, 0)).rests()
+
     def bill(self, end: float) -> Bill:
         """The bill from second 0. Past the last record, everything stays as it is."""
         return self._bill(0.0, end, (0, 0), (0, 0))
@@ -113,6 +121,4 @@ class Ledger:
         page = self._rests.copy_from(rest)
         for current, members in self._modes.current.split(self._modes.everything):
             page.add_rest(math.inf, members, current.index, -1)
-        (time, before, after), hosts = page.read(3)
-        rests = Rests(time, before.astype(np.int64), after.astype(np.int64), hosts)
-        return Bill(stints, rests, self._modes.known, self._grids, start, end)
+        return Bill(stints, page.rests(), self._modes.known, self._grids, start, end)

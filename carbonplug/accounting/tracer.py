@@ -1,12 +1,15 @@
 """Records the moments at which the trace files get a row."""
 
+from collections.abc import Callable
 from enum import IntEnum
 from struct import Struct
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from carbonplug.accounting.bill import Rests
 from carbonplug.model.hostset import HostSet
+from carbonplug.model.modes import Mode, Modes, PowerState
 from carbonplug.model.units import Floats
 
 Counts: TypeAlias = np.ndarray[tuple[int, ...], np.dtype[np.int32]]
@@ -27,10 +30,7 @@ class Mark(IntEnum):
     """An external event. Batsim writes no row for it."""
 
 
-CENSUS = ("sleeping", "switching_on", "switching_off", "unavailable", "least_watts")
-"""How many hosts are in each state other than idle and computing, and Batsim's `wattmin`."""
-_CENSUS_ROW = Struct("5d")
-_MARK_ROW = np.dtype([("time", "f8"), ("kind", "i4"), ("computing", "i4"), ("census", "i4")])
+_MARK_ROW = np.dtype([("time", "f8"), ("kind", "i4"), ("computing", "i4"), ("moves", "i4")])
 _pack_mark = Struct("=d3i").pack
 
 
@@ -38,31 +38,33 @@ class Marks(NamedTuple):
     time: Floats
     kind: Counts
     computing: Counts
-    latest_census: Counts
-    censuses: Floats
-
-    def census(self, figure: str) -> Floats:
-        """One figure of the census, at each mark."""
-        return self.censuses[:, CENSUS.index(figure)][self.latest_census]
+    moves: Counts
+    """How many changes of mode the ledger had recorded."""
 
 
 class Tracer:
-    def __init__(self) -> None:
+    def __init__(self, modes: Modes) -> None:
         self._marks = bytearray()
-        self._censuses = bytearray()
-        self._latest = -1
-        self.pstate_changes: list[tuple[float, HostSet, int]] = []
-        self.state_changes: list[tuple[float, HostSet]] = []
-        """Changes of power state and of availability."""
+        self.computing = 0
+        """Hosts with a job."""
+        self.moves = 0
+        self._modes, self._at_first = modes, modes.current.split(modes.everything)
+        self._absences = [[0] * (1 + len(PowerState))]
+        """From which mark on, and how many unavailable hosts are in each power state."""
+        self.availability_changes: list[tuple[float, HostSet]] = []
+        self.pstate_changes: list[tuple[float, str, int]] = []
         self.switched_hosts = 0
         self.switches = 0
 
-    def count(self, *census: float) -> None:
-        self._censuses += _CENSUS_ROW.pack(*census)
-        self._latest += 1
+    def mark(self, now: float, kind: Mark) -> None:
+        self._marks += _pack_mark(now, kind, self.computing, self.moves)
 
-    def mark(self, now: float, kind: Mark, computing: int) -> None:
-        self._marks += _pack_mark(now, kind, computing, self._latest)
+    def count_absent(self, unavailable: HostSet) -> None:
+        """Call when these hosts, or their modes, have changed."""
+        row = [len(self._marks) // _MARK_ROW.itemsize] + [0] * len(PowerState)
+        for mode, hosts in self._modes.current.split(unavailable):
+            row[1 + mode.state] += hosts.size
+        self._absences.append(row)
 
     @property
     def last_time(self) -> float:
@@ -74,5 +76,16 @@ class Tracer:
 
     def marks(self) -> Marks:
         rows = np.frombuffer(bytes(self._marks), _MARK_ROW)
-        censuses = np.frombuffer(bytes(self._censuses)).reshape(-1, len(CENSUS))
-        return Marks(rows["time"].copy(), rows["kind"], rows["computing"], rows["census"], censuses)
+        return Marks(rows["time"].copy(), rows["kind"], rows["computing"], rows["moves"])
+
+    def totals(self, figure: Callable[[Mode], float], moves: Rests) -> Floats:
+        """A figure's sum over all hosts, at first and after each move."""
+        by_mode = np.array([figure(mode) for mode in self._modes.known], float)
+        first = sum(hosts.size * figure(mode) for mode, hosts in self._at_first)
+        steps = moves.hosts.sizes() * (by_mode[moves.after] - by_mode[moves.before])
+        return np.cumsum(np.append(first, steps))
+
+    def absent(self, marks: int) -> Counts:
+        """For each power state, how many unavailable hosts are in it at each of so many marks."""
+        rows = np.array(self._absences, np.int32).T
+        return np.repeat(rows[1:], np.diff(rows[0].clip(max=marks), append=marks), axis=1)

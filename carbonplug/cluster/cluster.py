@@ -4,6 +4,7 @@ import math
 import random
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -65,7 +66,8 @@ class Cluster:
         self.modes = Modes(platform, grids)
         self.agenda = Agenda()
         self.ledger = Ledger(self.modes, grids)
-        self.tracer = Tracer()
+        self.tracer = Tracer(self.modes)
+        self.mark: Callable[[float, Mark], None] = self.tracer.mark
         self.switchboard = Switchboard(self)
         self.policy, self.executor = policy, executor
         executor.cluster = self
@@ -79,8 +81,6 @@ class Cluster:
         """When a job last arrived or ended."""
         self._grids, self._forecaster = signal, forecaster
         self._estimates = Estimates()
-        self._computing = 0
-        self._mark: Callable[[float, Mark, int], None] = self.tracer.mark
         self._jobs_on_shared: defaultdict[int, int] = defaultdict(int)
 
     # What a policy can ask.
@@ -106,7 +106,11 @@ class Cluster:
 
     def forecast(self, host: int = 0) -> Intensity | None:
         """The expected intensity of a host's grid, or None while there is nothing to go by."""
-        return self._forecaster(self._grids.of(self._known(host)), self.now)
+        return self.forecaster(host)(self.now)
+
+    def forecaster(self, host: int) -> Callable[[float], Intensity | None]:
+        """The same as a function of `now`, which is quicker for a policy that asks for every job."""
+        return partial(self._forecaster, self._grids.of(self._known(host)))
 
     def energy_joules(self, hosts: Iterable[int] | None = None) -> float:
         """The energy that these hosts, or all, have used so far."""
@@ -143,18 +147,16 @@ class Cluster:
             placement = Placement(chosen, chosen, (), tuple(mapping))
         self.launch(job, placement)
 
-    def launch(self, job: Job, placement: Placement) -> None:
-        """Start a job where `pool.find` has just found room for it."""
+    def launch(self, job: Job, placement: Placement) -> float:
+        """Start a job where `pool.find` has just found room. Returns the longest that it waits for a boot."""
         del self.waiting[job]
-        pool = self.pool
-        pool.take(placement)
         job.placement = placement
-        if pool.down.size and pool.down.meets(placement.hosts):
-            down = self.booting[job] = placement.hosts & pool.down
+        if down := self.pool.take(placement):
+            self.booting[job] = down
             self._awaited.setdefault(down.bounds[-1] - 1, []).append(job)
-            self.switchboard.wake(down)
-        else:
-            self._run(job, placement)
+            return self.switchboard.wake(down)
+        self._run(job, placement)
+        return 0.0
 
     def reject(self, job: Job) -> None:
         self._check_waiting(job, "be rejected")
@@ -207,8 +209,8 @@ class Cluster:
         job.return_code = return_code
         job.state = _STATES.get(return_code, _FAILED)
         self.pool.give(placement)
-        self._computing -= self._vacate(placement) if placement.parts else placement.whole.size
-        self._mark(now, _JOB_END, self._computing)
+        self.tracer.computing -= self._vacate(placement) if placement.parts else placement.whole.size
+        self.mark(now, _JOB_END)
         resizer = self.resizer
         if resizer.doomed and job in resizer.doomed and return_code >= 0:
             self._resubmit(job)
@@ -221,10 +223,10 @@ class Cluster:
     def happen(self, event: ExternalEvent) -> None:
         if event.hosts is not None:
             self.pool.set_available(event.hosts, event.type == "machine_available")
-            self.tracer.state_changes.append((self.now, event.hosts))
-            self._mark = self._mark_available if self.pool.unavailable.size else self.tracer.mark
-            self.switchboard.take_census()
-            self.mark(Mark.AVAILABILITY)
+            self.tracer.availability_changes.append((self.now, event.hosts))
+            self.mark = self._mark_available if self.pool.unavailable.size else self.tracer.mark
+            self.tracer.count_absent(self.pool.unavailable)
+            self.mark(self.now, Mark.AVAILABILITY)
         self.policy.happened(event)
 
     def start_booted(self, hosts: HostSet) -> None:
@@ -239,10 +241,6 @@ class Cluster:
                 elif job.placement:
                     del self.booting[job]
                     self._run(job, job.placement)
-
-    def mark(self, kind: Mark) -> None:
-        """Trace this moment."""
-        self._mark(self.now, kind, self._computing)
 
     def refusal(self, message: str) -> SchedulingError:
         return SchedulingError(f"at {self.now:.10g} s, {message}.")
@@ -259,8 +257,8 @@ class Cluster:
         job.state = _RUNNING
         job.start_time = self.now
         self.running[job] = None
-        self._computing += self._occupy(placement) if placement.parts else placement.whole.size
-        self._mark(self.now, _JOB_START, self._computing)
+        self.tracer.computing += self._occupy(placement) if placement.parts else placement.whole.size
+        self.mark(self.now, _JOB_START)
         self.executor.start(job)
 
     def _resubmit(self, job: Job) -> None:
@@ -293,11 +291,14 @@ class Cluster:
             ceased += jobs[host] == 0
         return ceased
 
-    def _mark_available(self, now: float, kind: Mark, computing: int) -> None:
+    def _mark_available(self, now: float, kind: Mark) -> None:
         """As in Batsim, an unavailable host does not count as computing."""
         placements = (job.placement for job in self.running if job.placement)
         busy = HostSet.of_ranges(span for placement in placements for span in placement.hosts.ranges())
-        self.tracer.mark(now, kind, computing - (busy & self.pool.unavailable).size)
+        absent = (busy & self.pool.unavailable).size
+        self.tracer.computing -= absent
+        self.tracer.mark(now, kind)
+        self.tracer.computing += absent
 
     def _check_waiting(self, job: Job, action: str) -> None:
         if job not in self.waiting:

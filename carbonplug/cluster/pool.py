@@ -208,13 +208,16 @@ class Pool:
 
     # What changes.
 
-    def take(self, placement: Placement) -> None:
-        if placement.whole.size:
-            (self._claim if self.dormant.size else self.idle.remove)(placement.whole)
+    def take(self, placement: Placement) -> HostSet | None:
+        """Returns those of its hosts that are down, if any."""
+        down = self._claim(placement.whole) if placement.whole.size else None
         for host, held in placement.parts:
             if host not in self.shared:
-                self._claim(HostSet.span(host, host + 1))
+                self._claim(HostSet([host, host + 1], 1))
             self._share(host, plus(self.free_on(host), held, -1))
+        if placement.parts and self.down.meets(placement.hosts):
+            return placement.hosts & self.down
+        return down
 
     def give(self, placement: Placement) -> None:
         if placement.whole.size:
@@ -224,14 +227,20 @@ class Pool:
             if host not in self.shared:
                 self._release(HostSet.span(host, host + 1))
 
-    def set_down(self, hosts: HostSet, down: bool) -> None:
-        """Hosts that were on leave that state, or hosts that were not reach it."""
-        source, target = (self.idle, self.dormant) if down else (self.dormant, self.idle)
-        if source.meets(hosts):
-            unclaimed = hosts if source.covers(hosts) else hosts & source
-            source.remove(unclaimed)
-            target.add(unclaimed)
-        (self.down.add if down else self.down.remove)(hosts)
+    def put_down(self, hosts: HostSet) -> None:
+        """Hosts that no job claims are no longer on."""
+        self.down.add(hosts)
+        if self.parked.size:
+            hosts = hosts - self.parked
+        self.idle.remove(hosts)
+        self.dormant.add(hosts)
+
+    def bring_up(self, hosts: HostSet) -> None:
+        self.down.remove(hosts)
+        if self.dormant.meets(hosts):
+            unclaimed = hosts & self.dormant
+            self.dormant.remove(unclaimed)
+            self.idle.add(unclaimed)
 
     def set_available(self, hosts: HostSet, available: bool) -> None:
         self.unavailable = self.unavailable - hosts if available else self.unavailable | hosts
@@ -240,12 +249,19 @@ class Pool:
         self.dormant = (unclaimed - self.parked) & self.down
         self.idle = unclaimed - self.parked - self.dormant
 
-    def _claim(self, hosts: HostSet) -> None:
-        if self.dormant.meets(hosts):
-            sleeping, hosts = hosts & self.dormant, HostSet.of(hosts)
-            self.dormant.remove(sleeping)
-            hosts.remove(sleeping)
-        self.idle.remove(hosts)
+    def _claim(self, hosts: HostSet) -> HostSet | None:
+        """Returns those that were dormant, if any."""
+        idle = self.idle
+        if not self.dormant.size or idle.covers(hosts):
+            idle.remove(hosts)
+            return None
+        sleeping = hosts & self.dormant if idle.size else hosts
+        self.dormant.remove(sleeping)
+        if hosts.size - sleeping.size == idle.size:
+            self.idle = HostSet([], 0)
+        else:
+            idle.remove(hosts & idle)
+        return sleeping
 
     def _release(self, hosts: HostSet) -> None:
         if self.unavailable.size:

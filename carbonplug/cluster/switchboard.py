@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import Struct
 
@@ -10,22 +11,32 @@ from carbonplug.accounting.tracer import Mark
 from carbonplug.errors import SchedulingError
 from carbonplug.model.hostset import HostSet
 from carbonplug.model.modes import OFF, Mode, PowerState
-from carbonplug.model.platform import SleepState
+from carbonplug.model.platform import HostType, SleepState
 
 if TYPE_CHECKING:
     from carbonplug.cluster.cluster import Cluster
 
 _SWITCHING_ON, _SWITCHING_OFF = -1, -2  # as Batsim's trace writes them
 _ON, _SLEEPING = PowerState.ON, PowerState.SLEEPING  # looking a member up in an enum is slow
+_PSTATE, _SWITCH_START, _SWITCH_END = Mark.PSTATE, Mark.SWITCH_START, Mark.SWITCH_END
 
 
 class Switch(Struct, eq=False):
     """One request to change the pstate of some hosts."""
 
     hosts: HostSet
+    text: str
+    """The hosts, as the trace gives them."""
     pstate: int
     legs: list[Leg]
     arrived: int = 0
+
+
+class Route(NamedTuple):
+    passage: Mode
+    target: Mode
+    seconds: float | None
+    """None for a change between computing pstates, which is immediate."""
 
 
 class Leg(Struct, eq=False):
@@ -37,59 +48,98 @@ class Leg(Struct, eq=False):
     passage: Mode
     target: Mode
     seconds: float | None
-    """None for a change between computing pstates, which is immediate."""
+
+
+class _WaysUp(dict[Mode, tuple[int, float]]):
+    """The pstate that hosts of each mode boot into, and the longest that it can take until they are on."""
+
+    def __missing__(self, mode: Mode) -> tuple[int, float]:
+        seconds = _slowest(mode.type, "switching_on") * (mode.state is not _ON)
+        seconds += mode.switch_seconds * (mode.state is PowerState.SWITCHING_OFF)
+        return self.setdefault(mode, (mode.type.working_pstate, seconds))
+
+
+def _slowest(kind: HostType, passage: str) -> float:
+    speeds = (kind.speeds[getattr(state, passage)] for state in kind.sleep_states)
+    return max((1 / speed for speed in speeds if speed), default=0.0)
 
 
 class Switchboard:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self._modes = cluster.modes
-        self._counts = [0] * len(PowerState)
-        self._least_watts = 0.0
-        self._routes: dict[tuple[Mode, int], tuple[Mode, Mode]] = {}
-        self._delays: dict[Mode, float] = {}
+        self._routes: dict[tuple[Mode, int], Route] = {}
+        self._ways_up = _WaysUp()
         self.under_way = 0
+        self.longest_delay = max(
+            _slowest(kind, "switching_on") + _slowest(kind, "switching_off")
+            for kind in cluster.platform.types
+        )
+        """No `seconds_until_on` is greater."""
 
         by_pstate: dict[int, HostSet] = {}
         for mode, hosts in self._modes.current.split(self._modes.everything):
-            self._counts[mode.state] += hosts.size
-            self._least_watts += hosts.size * mode.least_watts
             by_pstate.setdefault(mode.pstate, HostSet.of()).add(hosts)
             if mode.state is not PowerState.ON:
-                cluster.pool.set_down(hosts, True)
-        cluster.tracer.pstate_changes += [(0.0, hosts, pstate) for pstate, hosts in sorted(by_pstate.items())]
-        self.take_census()
+                cluster.pool.put_down(hosts)
+        cluster.tracer.pstate_changes += [
+            (0.0, str(hosts), pstate) for pstate, hosts in sorted(by_pstate.items())
+        ]
 
     def request(self, hosts: HostSet, pstate: int) -> None:
-        cluster, switch = self._cluster, Switch(hosts, pstate, [])
-        for mode, members in self._modes.current.split(hosts):
-            passage, target = self.route(mode, pstate, members.bounds[0])
-            seconds = None if passage is mode else passage.switch_seconds
-            if target.state is _SLEEPING and not cluster.pool.idle.covers(members):
-                busy = members - cluster.pool.idle - cluster.pool.parked
+        """Begin a switch, or refuse it."""
+        groups, pool = self._modes.current.split(hosts), self._cluster.pool
+        for mode, members in groups:
+            target = self.route(mode, pstate, members.bounds[0]).target
+            if target.state is _SLEEPING and not pool.idle.covers(members):
+                busy = members - pool.idle - pool.parked
                 if busy.size:
                     raise self._refusal(busy.bounds[0], pstate, "it is busy. Only idle hosts can sleep")
+        self.send(hosts, groups, pstate)
+
+    def send(self, hosts: HostSet, groups: Iterable[tuple[Mode, HostSet]], pstate: int) -> None:
+        """Begin a switch that is known to be allowed. `groups` gives the hosts by mode."""
+        cluster, switch = self._cluster, Switch(hosts, str(hosts), pstate, [])
+        now, tracer = cluster.now, cluster.tracer
+        cluster.mark(now, _PSTATE)
+        for mode, members in groups:
+            passage, target, seconds = self._routes.get((mode, pstate)) or self.route(mode, pstate)
             switch.legs.append(Leg(switch, members, mode, passage, target, seconds))
-
+            if passage is not mode:
+                self._move(members, mode, passage)
+                if mode.state is _ON:
+                    cluster.pool.put_down(members)
         falls_asleep = switch.legs[0].target.state is _SLEEPING
-        cluster.tracer.pstate_changes.append(
-            (cluster.now, hosts, _SWITCHING_OFF if falls_asleep else _SWITCHING_ON)
-        )
-        cluster.tracer.switches += 1
-        cluster.tracer.switched_hosts += hosts.size
-        cluster.mark(Mark.PSTATE)
+        tracer.pstate_changes.append((now, switch.text, _SWITCHING_OFF if falls_asleep else _SWITCHING_ON))
+        tracer.switches += 1
+        tracer.switched_hosts += hosts.size
         self.under_way += 1
-        for leg in switch.legs:
-            if leg.passage is not leg.source:
-                self._move(leg.hosts, leg.source, leg.passage)
-        self.take_census()
         cluster.executor.switch(switch, self._arrive)
-        cluster.mark(Mark.SWITCH_START)
+        cluster.mark(now, _SWITCH_START)
 
-    def route(self, mode: Mode, pstate: int, host: int) -> tuple[Mode, Mode]:
-        """The mode on the way to a pstate, and the mode there. `host` is named if there is no way."""
+    def wake(self, hosts: HostSet) -> float:
+        """Boot those of the hosts that are asleep. Returns their `seconds_until_on`."""
+        longest = 0.0
+        for group in self._modes.current.split(hosts):
+            pstate, seconds = self._ways_up[group[0]]
+            if seconds > longest:
+                longest = seconds
+            if group[0].state is _SLEEPING:
+                self.send(group[1], (group,), pstate)
+        return longest
+
+    def seconds_until_on(self, hosts: HostSet) -> float:
+        """The longest that it can take until all these hosts can compute."""
+        if not self._cluster.pool.down.meets(hosts):
+            return 0.0
+        return max([self._ways_up[mode][1] for mode, _ in self._modes.current.split(hosts)])
+
+    def route(self, mode: Mode, pstate: int, host: int = 0) -> Route:
+        """`host` is named if there is no way from the mode to the pstate."""
         if (mode, pstate) not in self._routes:
-            self._routes[mode, pstate] = self._plan(mode, pstate, host)
+            passage, target = self._plan(mode, pstate, host)
+            seconds = None if passage is mode else passage.switch_seconds
+            self._routes[mode, pstate] = Route(passage, target, seconds)
         return self._routes[mode, pstate]
 
     def _plan(self, mode: Mode, pstate: int, host: int) -> tuple[Mode, Mode]:
@@ -115,65 +165,32 @@ class Switchboard:
         raise self._refusal(host, pstate, f"from pstate {mode.pstate} it can only go to one of {allowed}")
 
     def _arrive(self, leg: Leg) -> None:
-        cluster, switch = self._cluster, leg.switch
-        self._move(leg.hosts, leg.passage, leg.target)
-        self.take_census()
-        if leg.seconds is None and leg.target is not leg.source:
-            cluster.executor.speed_changed(leg.hosts)
+        cluster, switch, hosts = self._cluster, leg.switch, leg.hosts
+        self._move(hosts, leg.passage, leg.target)
+        booted = leg.source.state is _SLEEPING
+        if booted:
+            cluster.pool.bring_up(hosts)
+        elif leg.seconds is None and leg.target is not leg.source:
+            cluster.executor.speed_changed(hosts)
         switch.arrived += 1
         if switch.arrived == len(switch.legs):
             self.under_way -= 1
-            cluster.tracer.pstate_changes.append((cluster.now, switch.hosts, switch.pstate))
-            cluster.mark(Mark.PSTATE if leg.seconds is None else Mark.SWITCH_END)
+            cluster.tracer.pstate_changes.append((cluster.now, switch.text, switch.pstate))
+            cluster.mark(cluster.now, _PSTATE if leg.seconds is None else _SWITCH_END)
             switch.legs = []  # they refer back to it
             cluster.policy.switched(switch.hosts, switch.pstate)
         if leg.seconds is not None and cluster.booting:
-            if leg.target.state is _ON:
-                cluster.start_booted(leg.hosts)
-            elif not cluster.pool.dormant.covers(leg.hosts):  # a job claimed some on their way down
-                self.wake(leg.hosts - cluster.pool.dormant - cluster.pool.parked)
+            if booted:
+                cluster.start_booted(hosts)
+            elif not cluster.pool.dormant.covers(hosts):  # a job claimed some on their way down
+                self.wake(hosts - cluster.pool.dormant - cluster.pool.parked)
 
     def _move(self, hosts: HostSet, before: Mode, after: Mode) -> None:
         cluster = self._cluster
         cluster.ledger.change_mode(cluster.now, hosts, before, after)
-        self._counts[before.state] -= hosts.size
-        self._counts[after.state] += hosts.size
-        self._least_watts += hosts.size * (after.least_watts - before.least_watts)
-        if before.state is not after.state:
-            cluster.tracer.state_changes.append((cluster.now, hosts))
-            if before.state is _ON or after.state is _ON:
-                cluster.pool.set_down(hosts, before.state is _ON)
-
-    def take_census(self) -> None:
-        """As in Batsim, an unavailable host counts as that alone."""
-        counts, unavailable = self._counts, self._cluster.pool.unavailable
-        if unavailable.size:
-            counts = counts.copy()
-            for mode, hosts in self._modes.current.split(unavailable):
-                counts[mode.state] -= hosts.size
-        self._cluster.tracer.count(counts[1], counts[2], counts[3], unavailable.size, self._least_watts)
-
-    def wake(self, hosts: HostSet) -> None:
-        """Boot those of the hosts that are asleep."""
-        for mode, members in self._modes.current.split(hosts):
-            if mode.state is _SLEEPING:
-                self.request(members, mode.type.working_pstate)
-
-    def seconds_until_on(self, hosts: HostSet) -> float:
-        """The longest that it can take until all these hosts can compute."""
-        if not self._cluster.pool.down.meets(hosts):
-            return 0.0
-        return max(
-            [self._delays.get(mode) or self._delay(mode) for mode, _ in self._modes.current.split(hosts)]
-        )
-
-    def _delay(self, mode: Mode) -> float:
-        if mode.state is _ON:
-            return 0.0
-        boots = (mode.type.speeds[state.switching_on] for state in mode.type.sleep_states)
-        boot = max((1 / speed for speed in boots if speed), default=0.0)
-        self._delays[mode] = boot + mode.switch_seconds * (mode.state is PowerState.SWITCHING_OFF)
-        return self._delays[mode]
+        cluster.tracer.moves += 1
+        if cluster.pool.unavailable.size:
+            cluster.tracer.count_absent(cluster.pool.unavailable)
 
     def _refusal(self, host: int, pstate: int, reason: str) -> SchedulingError:
         name = self._cluster.platform.describe(host)

@@ -5,6 +5,7 @@ from operator import attrgetter
 
 import numpy as np
 
+from carbonplug.accounting.bill import Rests
 from carbonplug.accounting.draws import Cost
 from carbonplug.cluster.cluster import Cluster
 from carbonplug.model.units import Floats
@@ -26,6 +27,10 @@ class Outcome:
 
     def column(self, attribute: str) -> Floats:
         return np.array(list(map(attrgetter(attribute), self.jobs)), float)
+
+    @cached_property
+    def moves(self) -> Rests:
+        return self.cluster.ledger.moves()
 
     @cached_property
     def by_job(self) -> tuple[Cost, Floats]:

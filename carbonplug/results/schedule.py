@@ -66,11 +66,12 @@ def _seconds_by_state(outcome: Outcome) -> dict[str, float]:
             members.size * first
         )
 
-    ran, switched = ~np.isnan(outcome.start), cluster.tracer.state_changes
+    ran, switched = ~np.isnan(outcome.start), cluster.tracer.availability_changes
     changed = [job.placement.hosts for job in compress(outcome.jobs, ran.tolist()) if job.placement]
     changed += [members for _, members in switched]
     changes = np.append(np.nan_to_num(outcome.finish[ran], nan=last), [time for time, _ in switched])
-    latest = np.zeros(hosts)
+    moves, states = outcome.moves, np.array([mode.state for mode in cluster.modes.known])
+    latest = moves.hosts.greatest(moves.time * (states[moves.before] != states[moves.after]), hosts)
     for row in range(0, len(changed), _CHUNK_ROWS):
         rows = slice(row, row + _CHUNK_ROWS)
         latest = np.maximum(latest, HostSets.of(changed[rows]).greatest(changes[rows], hosts))

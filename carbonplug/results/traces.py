@@ -1,13 +1,14 @@
 """The tables over time: the carbon plugin's trace, and Batsim's."""
 
-from functools import reduce
+from operator import attrgetter
 
 import numpy as np
 
 from carbonplug.accounting.draws import Cost
-from carbonplug.accounting.tracer import CENSUS, Counts, Mark
+from carbonplug.accounting.tracer import Counts, Mark
 from carbonplug.formats.carbon_trace import carbon_trace, mean_rates
 from carbonplug.formats.csv_writer import Table
+from carbonplug.model.modes import PowerState
 from carbonplug.results.outcome import Outcome
 from carbonplug.results.tables import tidy
 
@@ -25,11 +26,12 @@ def consumed_energy_table(outcome: Outcome) -> Table:
     marks = outcome.marks
     rows = marks.kind <= Mark.PSTATE
     joules = outcome.at_marks.joules[rows]
+    least_watts = outcome.cluster.tracer.totals(attrgetter("least_watts"), outcome.moves)
     return {
         "time": marks.time[rows],
         "energy": tidy(joules),
         "event_type": _EVENT_TYPES[marks.kind[rows]].tolist(),
-        "wattmin": tidy(marks.census("least_watts")[rows]),
+        "wattmin": tidy(least_watts[marks.moves[rows]]),
         "epower": tidy(mean_rates(marks.time[rows], joules)),
     }
 
@@ -45,13 +47,19 @@ def machine_states_table(outcome: Outcome) -> Table:
 
 def pstate_changes_table(outcome: Outcome) -> Table:
     times, hosts, pstates = zip(*outcome.cluster.tracer.pstate_changes, strict=True)
-    return {"time": np.array(times), "machine_id": list(map(str, hosts)), "new_pstate": np.array(pstates)}
+    return {"time": np.array(times), "machine_id": hosts, "new_pstate": np.array(pstates)}
 
 
 def host_counts(outcome: Outcome) -> dict[str, Counts]:
-    """How many hosts are in each of Batsim's states after each mark."""
-    marks = outcome.marks
-    counts = {state: marks.census(state).astype(np.int32) for state in CENSUS[:-1]}
-    counts["computing"] = marks.computing
-    counts["idle"] = len(outcome.cluster.platform) - reduce(np.add, counts.values())
+    """How many hosts are in each of Batsim's states after each mark. An unavailable one is in that alone."""
+    marks, tracer = outcome.marks, outcome.cluster.tracer
+    absent = tracer.absent(len(marks.time))
+
+    def available(state: PowerState) -> Counts:
+        totals = tracer.totals(lambda mode: mode.state is state, outcome.moves).astype(np.int32)
+        return np.asarray(totals[marks.moves] - absent[state])
+
+    counts = {state.name.lower(): available(state) for state in PowerState}
+    counts["unavailable"], counts["computing"] = absent.sum(0, np.int32), marks.computing
+    counts["idle"] = counts.pop("on") - marks.computing
     return counts

@@ -121,8 +121,11 @@ class Easy(Policy):
     def _past(self, head: Job, job: Job, demand: Demand, choice: Placement) -> Placement | None:
         """Where the job can start without delaying the head."""
         cluster, reservation = self.cluster, self._reservation or self._reserve(head)
-        boot = cluster.switchboard.seconds_until_on(choice.hosts) if cluster.pool.down.size else 0.0
-        if job.estimate <= reservation.time - cluster.now - boot:
+        gap, switchboard = reservation.time - cluster.now, cluster.switchboard
+        if job.estimate <= gap and (
+            job.estimate <= gap - switchboard.longest_delay
+            or job.estimate <= gap - switchboard.seconds_until_on(choice.hosts)
+        ):
             if choice.parts:
                 reservation.admit_in_time(choice)
             return choice
@@ -135,7 +138,6 @@ class Easy(Policy):
 
     def _launch(self, job: Job, placement: Placement) -> None:
         cluster = self.cluster
-        boot = cluster.switchboard.seconds_until_on(placement.hosts) if cluster.pool.down.size else 0.0
+        boot = cluster.launch(job, placement)
         entry = self._entries[job] = cluster.now + boot + job.estimate, job.index, placement
         insort(self._ends, entry)
-        cluster.launch(job, placement)

@@ -15,6 +15,8 @@ class _Nap(NamedTuple):
     pstate: int
     break_even_seconds: float
     """The shortest idle time over which switching off and booting again saves energy."""
+    idle_seconds: float
+    """After which a host is switched off."""
 
 
 class Shutdown(Layer):
@@ -53,7 +55,8 @@ class Shutdown(Layer):
 
     def switched(self, hosts: HostSet, pstate: int) -> None:
         self.inner.switched(hosts, pstate)
-        self._freed.append(hosts)
+        if self.cluster.pool.idle.meets(hosts):
+            self._freed.append(hosts)
 
     def happened(self, event: ExternalEvent) -> None:
         self.inner.happened(event)
@@ -62,10 +65,11 @@ class Shutdown(Layer):
 
     def decide(self) -> None:
         self.inner.decide()
-        for hosts in self._freed:
-            if self.cluster.pool.idle.meets(hosts):
-                self._watch(self._still_idle(hosts))
-        self._freed.clear()
+        if self._freed:
+            idle = self.cluster.pool.idle
+            for hosts in self._freed if idle.size else ():
+                self._watch(hosts & idle)
+            self._freed.clear()
         if self._expired:
             self._switch_off()
 
@@ -74,16 +78,11 @@ class Shutdown(Layer):
         note = "Hosts without sleep_pstates switch off to wattage_off, and boot, in no time and at no cost."
         return self.inner.notes() + [note] * instant
 
-    def _still_idle(self, hosts: HostSet) -> HostSet:
-        idle = self.cluster.pool.idle
-        return hosts if idle.covers(hosts) else hosts & idle
-
     def _watch(self, hosts: HostSet) -> None:
         """Start the idle clock of hosts."""
         cluster = self.cluster
         for mode, members in cluster.modes.current.split(hosts):
-            due = cluster.now + max(self.idle_timeout, self._nap(mode).break_even_seconds)
-            self._remind(members, due)
+            self._remind(members, cluster.now + (self._naps.get(mode) or self._nap(mode)).idle_seconds)
 
     def _remind(self, hosts: HostSet, due: float) -> None:
         if due < math.inf:
@@ -93,37 +92,35 @@ class Shutdown(Layer):
     def _switch_off(self) -> None:
         cluster, expired = self.cluster, HostSet([], 0)
         for due, hosts in self._expired:
-            for latest, members in self._due.split(self._still_idle(hosts)):
+            for latest, members in self._due.split(hosts & cluster.pool.idle):
                 if latest == due:  # else a job has run there since
                     expired = expired | members if expired.size else members
         self._expired.clear()
         for mode, hosts in cluster.modes.current.split(expired):
-            pstate, break_even = self._nap(mode)
+            pstate, break_even, _ = self._naps.get(mode) or self._nap(mode)
             if break_even and (wanted := self.inner.hosts_wanted(cluster.now + break_even)):
                 kept = hosts.first(wanted - (cluster.pool.idle.size - hosts.size))
                 if kept.size:
                     self._remind(kept, cluster.now + break_even)
                     hosts = hosts - kept
-            if break_even < math.inf:
-                cluster.set_pstate(hosts, pstate)
+            if hosts.size and break_even < math.inf:
+                cluster.switchboard.send(hosts, ((mode, hosts),), pstate)
 
     def _nap(self, mode: Mode) -> _Nap:
-        if mode not in self._naps:
-            pstates = [state.pstate for state in mode.type.sleep_states]
-            if not pstates and mode.type.wattage_off is not None:
-                pstates = [OFF]
-            naps = [self._weigh(mode, pstate) for pstate in pstates if mode.state is PowerState.ON]
-            self._naps[mode] = min(naps)[1] if naps else _Nap(OFF, math.inf)
-        return self._naps[mode]
+        pstates = [state.pstate for state in mode.type.sleep_states]
+        if not pstates and mode.type.wattage_off is not None:
+            pstates = [OFF]
+        naps = [self._weigh(mode, pstate) for pstate in pstates if mode.state is PowerState.ON]
+        return self._naps.setdefault(mode, min(naps)[1] if naps else _Nap(OFF, math.inf, math.inf))
 
     def _weigh(self, awake: Mode, pstate: int) -> tuple[float, _Nap]:
         """The draw in a sleep state, by which the deepest is chosen, and when it pays off."""
         route = self.cluster.switchboard.route
-        down, asleep = route(awake, pstate, 0)
-        up, _ = route(asleep, awake.type.working_pstate, 0)
+        down, asleep, _ = route(awake, pstate)
+        up = route(asleep, awake.type.working_pstate).passage
         saved_watts = awake.rest_watts - asleep.rest_watts
         if saved_watts <= 0:
-            return asleep.rest_watts, _Nap(pstate, math.inf)
+            return asleep.rest_watts, _Nap(pstate, math.inf, math.inf)
         extra_joules = sum(way.switch_seconds * (way.rest_watts - asleep.rest_watts) for way in (down, up))
         seconds = max(extra_joules / saved_watts, down.switch_seconds + up.switch_seconds)
-        return asleep.rest_watts, _Nap(pstate, seconds)
+        return asleep.rest_watts, _Nap(pstate, seconds, max(self.idle_timeout, seconds))

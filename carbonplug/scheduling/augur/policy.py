@@ -209,6 +209,5 @@ class Augur(Policy):
         self._started[job] = step, cluster.now
         self._wide += host is None
         seconds = step.seconds if host is None else step.ways[self._group_of[host]].seconds
-        step.end = cluster.now + cluster.switchboard.seconds_until_on(placement.hosts) + seconds
-        cluster.launch(job, placement)
+        step.end = cluster.now + cluster.launch(job, placement) + seconds
         return True

@@ -1,9 +1,9 @@
 """Where a job could run, and what it would hold and draw there."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from carbonplug.cluster.cluster import Cluster
 from carbonplug.model.hostset import HostSet
@@ -23,7 +23,7 @@ class Zone:
     """The forecast for the hosts on one grid, and the work that was sent to them."""
 
     def __init__(self, cluster: Cluster, hosts: HostSet) -> None:
-        self._cluster, self.hosts = cluster, hosts
+        self.hosts, self._ask = hosts, cluster.forecaster(hosts.bounds[0])
         self.cores = sum(int(cluster.platform.cores[start:stop].sum()) for start, stop in hosts.ranges())
         self.claimed_cores = self.claimed_core_seconds = 0.0
         """Of the planned jobs that queue or run here."""
@@ -31,49 +31,45 @@ class Zone:
         """Of the intensity over the next day."""
         self._ranked: list[float] = []
         self._issued: Intensity | None = None
-        self._forecast: Intensity | None = None
         self._outlook: Outlook | None = None
         self._renewed = -math.inf
 
-    def glance(self) -> bool:
+    def glance(self, now: float) -> bool:
         """Bring `mean` and `spread` up to date, which is seldom any work. False without a forecast."""
-        now = self._cluster.now
-        if now - self._renewed >= _RENEWAL_SECONDS and (forecast := self._ask()):
+        if now - self._renewed >= _RENEWAL_SECONDS and (forecast := self._ask(now)):
             ranked = self._ranked = sorted(forecast.at(now + _AHEAD).tolist())
             self.mean = sum(ranked) / len(ranked)
             self.spread = ranked[-1] - ranked[0] or float(np.ptp(forecast.grams_per_kwh))
             self._renewed, self._issued = now, None
         return bool(self._ranked)
 
-    def look(self, fullness: float) -> Outlook:
+    def look(self, now: float, fullness: float) -> Outlook:
         """The forecast, raised to its quantile `fullness` over the next day. There must be a forecast."""
-        self.glance()
-        if (issued := self._ask()) and issued is not self._issued:
-            self._issued, self._forecast, self._outlook = issued, self._near(issued), None
-        assert self._forecast is not None
+        if now - self._renewed >= _RENEWAL_SECONDS:
+            self.glance(now)
         floor = self._ranked[int(fullness * len(self._ranked))] if fullness else 0.0
-        if self._outlook is None or floor != self._outlook.floor:
-            self._outlook = Outlook(self._forecast, floor)
+        if (issued := self._ask(now)) and issued is not self._issued:
+            self._issued, self._outlook = issued, Outlook(self._near(issued, now), floor)
+        assert self._outlook is not None
+        if floor != self._outlook.floor:
+            self._outlook = Outlook(self._outlook.forecast, floor)
         return self._outlook
 
-    def _near(self, forecast: Intensity) -> Intensity:
+    @staticmethod
+    def _near(forecast: Intensity, now: float) -> Intensity:
         if not forecast.repeats and len(forecast.times) <= _MOST_STEPS:
             return forecast
-        now = self._cluster.now
         end = now + 30 * DAY
         return forecast.window(now, end if forecast.repeats else max(min(end, forecast.end), now + 1))
 
-    def _ask(self) -> Intensity | None:
-        return self._cluster.forecast(self.hosts.bounds[0])
 
-
-class Share(NamedTuple):
+class Share(Struct):
     zone: Zone
     cores: float
     watts: float
 
 
-class Site(NamedTuple):
+class Site(Struct):
     """One zone, or all of a job's zones together if none is large enough for it."""
 
     pin: int | None
@@ -84,9 +80,16 @@ class Site(NamedTuple):
 
     def claim(self, seconds: float, sign: int) -> None:
         """Count a job that is sent here (1), or that has left (-1)."""
-        for zone, cores, _ in self.shares:
-            zone.claimed_cores += sign * cores
-            zone.claimed_core_seconds += sign * cores * seconds
+        for share in self.shares:
+            share.zone.claimed_cores += sign * share.cores
+            share.zone.claimed_core_seconds += sign * share.cores * seconds
+
+    def look(self, now: float, fullness: float) -> Outlook:
+        shares = self.shares
+        if len(shares) == 1:
+            return shares[0].zone.look(now, fullness)
+        outlooks = [share.zone.look(now, fullness) for share in shares]
+        return Outlook.mean(outlooks, [share.watts for share in shares])
 
 
 def site(cluster: Cluster, request: Request, zones: list[Zone], pin: int | None) -> Site:

@@ -33,6 +33,7 @@ _PATIENCE_SECONDS = DAY
 _LONGEST_HOLD_SECONDS = 28 * DAY
 _TIE_BREAK = 1e-6
 """In g/kWh: the least price of waiting, so that of starts that differ only by rounding the earliest wins."""
+_NO_WATTS = 1e-9
 
 
 class _Plan(Struct, eq=False):
@@ -87,7 +88,10 @@ class GreenWindow(Gate):
         joules, deadline = sites[0].watts * seconds, self.deadline(job)
         self._jobs += 1
         self._joules += joules
-        if not all(map(Zone.glance, self._zones)) or self._is_negligible(joules):
+        now, worthwhile = self.cluster.now, True
+        for zone in self._zones:
+            worthwhile = worthwhile and zone.glance(now)
+        if not worthwhile or self._is_negligible(joules):
             self.admit(job)
             return
         rank = self.cluster.pool.demands[request].weight, -job.index
@@ -145,7 +149,7 @@ class GreenWindow(Gate):
         """Send a held job to the queue (True), or keep it until a better start."""
         self._clear_alarm(plan)
         cluster = self.cluster
-        place, start = self._best(plan)
+        place, start = self._best(plan, cluster.now)
         if start > cluster.now:
             plan.alarm = cluster.agenda.at(start, self._wake, plan)
             return False
@@ -207,39 +211,36 @@ class GreenWindow(Gate):
         zone, hours = self._zones[0], _NEGLIGIBLE_HOURS if self.grams_per_hour is None else 0.25
         return len(self._zones) == 1 and joules * zone.spread / JOULES_PER_KWH <= self._price(zone) * hours
 
-    def _fullness(self) -> float:
+    def _fullness(self, now: float) -> float:
         """The share of the next day's hours that work will fill anyway, taking the cleanest first.
 
         A job that moves into them only displaces another, so they all count as the dirtiest of them. The load
         is steady but late, and the held work is prompt but leaves out jobs to come, so this is their mean.
         """
-        load = self._load * math.exp((self._load_time - self.cluster.now) / WEEK)
+        load = self._load * math.exp((self._load_time - now) / WEEK)
         if load < _BUSY and self._held_cores < self._cores + 0.5:
             return 0.0
         return min((load + self._held_core_seconds / self._cores / DAY) / 2, _FULLEST)
 
-    def _best(self, plan: _Plan) -> tuple[Site | None, float]:
+    def _best(self, plan: _Plan, now: float) -> tuple[Site | None, float]:
         """The site, or None for any, and when to join the queue."""
-        now, seconds = self.cluster.now, plan.seconds
-        latest = max(now, min(plan.deadline, now + _LONGEST_HOLD_SECONDS))
+        sites = plan.sites
+        latest = plan.deadline if plan.deadline > now else now
+        if latest > now + _LONGEST_HOLD_SECONDS:
+            latest = now + _LONGEST_HOLD_SECONDS
         best: tuple[Site | None, float] = None, now
-        if len(plan.sites) == 1 and latest == now:
+        if len(sites) == 1 and latest == now:
             return best
-        least, fullness, zone = math.inf, self._fullness(), plan.sites[0].shares[0].zone
-        price = self._price(zone) * JOULES_PER_KWH / HOUR
-        price = max(price, _TIE_BREAK * (plan.sites[0].watts or 1.0))
-        for place in plan.sites:
+        least, fullness = math.inf, self._fullness(now)
+        price = self._price(sites[0].shares[0].zone) * (JOULES_PER_KWH / HOUR)
+        price = max(price, _TIE_BREAK * (sites[0].watts or 1.0))
+        for place in sites:
             earliest = now if place.pin is None else now + self._queueing_seconds(plan.job, place)
-            if earliest > latest:
-                continue
-            outlooks = [share.zone.look(fullness) for share in place.shares]
-            starts = outlooks[0].starts(earliest, latest, seconds)
-            cost = (starts - now) * price
-            for outlook, share in zip(outlooks, place.shares, strict=True):
-                cost += outlook.areas(starts, seconds) * share.watts
-            if cost.item(choice := cost.argmin()) < least:
-                start, least = starts.item(choice), cost.item(choice)
-                best = place, min(start, latest) if start > earliest else now
+            if earliest <= latest:
+                outlook, watts = place.look(now, fullness), place.watts or _NO_WATTS
+                area, start = outlook.cheapest(earliest, latest, plan.seconds, price / watts)
+                if (cost := area * watts + (earliest - now) * price) < least:
+                    least, best = cost, (place, min(start, latest) if start > earliest else now)
         return best
 
     def _queueing_seconds(self, job: Job, place: Site) -> float:
