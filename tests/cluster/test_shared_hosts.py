@@ -61,7 +61,7 @@ def test_no_resource_is_ever_over_committed(name, added, seed, monkeypatch):
     launch, peaks = Cluster.launch, Counter()
 
     def checked(cluster, job, placement):
-        launch(cluster, job, placement)
+        boot_seconds = launch(cluster, job, placement)
         request, parts = job.request, dict(placement.parts)
         asked = request.cores, request.memory_bytes, request.gpus, request.gpu_memory_bytes
         units = 0
@@ -81,6 +81,7 @@ def test_no_resource_is_ever_over_committed(name, added, seed, monkeypatch):
                 if len(held) > 1 and 0 < capacity < UNLIMITED:
                     peaks[resource] = max(peaks[resource], total / capacity)
         assert units == request.count == (placement.hosts.size if request.one_per_host else units)
+        return boot_seconds
 
     monkeypatch.setattr(Cluster, "launch", checked)
     series = {1000 * step: 100 + 400 * (step % 2) for step in range(99)}
