@@ -1,6 +1,7 @@
 """What a request means on one platform."""
 
 import math
+from collections.abc import Hashable
 from typing import NamedTuple, TypeAlias
 
 from msgspec.structs import replace
@@ -34,7 +35,8 @@ class Demand:
             request.cores or 1, request.memory_bytes, request.gpus, request.gpu_memory_bytes
         )
         self.units_in = request.units_in
-        self.family = self.count, self.whole_hosts, request.one_per_host, request.partition, request.zone
+        family = self.count, self.whole_hosts, request.one_per_host, request.partition, request.zone
+        self.family = demands.families.setdefault(family, len(demands.families))
         """Where a demand does not fit, none of its family fits that has at least its `unit`."""
         self.tiers, self.eligible = demands.tiers(tuple(map(self._fit, platform.types)), request.zone)
         self.anywhere = self.eligible.size == len(platform)
@@ -44,7 +46,7 @@ class Demand:
         self.plain = self._uniform and self.tiers[0][1:] == (1, True)
         """Whether any `count` empty hosts will do, and nothing else: the classic case of batch scheduling."""
         spreads = self.count > 1 and not (self.whole_hosts or request.one_per_host)
-        self.any_cores = self.anywhere and spreads and self.unit == (1, 0, 0, 0)
+        self.any_cores = self.anywhere and spreads and self.unit == Resources(1, 0, 0, 0)
         """Whether any `count` free cores will do, as for the jobs of an SWF log."""
         self.simple = self.plain or self.any_cores
         """Whether counting what is free tells if it fits."""
@@ -60,10 +62,7 @@ class Demand:
         return sum((empty & tier.hosts).size * tier.units for tier in self.tiers) if empty.size else 0
 
     def holding(self, units: int) -> Resources:
-        if units == 1:
-            return self.unit
-        cores, memory, gpus, gpu_memory = self.unit
-        return Resources(cores * units, memory * units, gpus * units, gpu_memory * units)
+        return self.unit if units == 1 else self.unit.plus(self.unit, units - 1)
 
     def _fit(self, host_type: HostType) -> _Fit:
         units = self.request.units_on(host_type)
@@ -76,6 +75,7 @@ class Demands(dict[Request, Demand]):
     def __init__(self, platform: Platform, zones: list[HostSet]) -> None:
         self.platform, self._zones = platform, zones
         self.most_cores = max(host_type.cores for host_type in platform.types)
+        self.families: dict[Hashable, int] = {}
         self._limits_memory = any(host_type.memory_bytes != UNLIMITED for host_type in platform.types)
         self._has_partitions = any(host_type.partitions for host_type in platform.types)
         self._tiers: dict[tuple[tuple[_Fit, ...], int | None], tuple[list[Tier], HostSet]] = {}

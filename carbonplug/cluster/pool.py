@@ -9,19 +9,6 @@ from carbonplug.model.platform import Platform, Resources
 from carbonplug.model.workload import Placement
 
 NOWHERE = Placement(HostSet.of(), HostSet.of())
-_NOTHING = Resources(0, 0, 0, 0)
-
-
-def plus(free: Resources, held: Resources, sign: int = 1) -> Resources:
-    a, b, c, d = held
-    # Twice as fast as the constructor, and called several times for each job.
-    return tuple.__new__(
-        Resources, (free[0] + sign * a, free[1] + sign * b, free[2] + sign * c, free[3] + sign * d)
-    )
-
-
-def holds(free: Resources, unit: Resources) -> bool:
-    return unit[1] <= free[1] and unit[0] <= free[0] and unit[2] <= free[2] and unit[3] <= free[3]
 
 
 class Pool:
@@ -58,16 +45,20 @@ class Pool:
         """What is free on a host that no job has to itself."""
         return self.shared.get(host) or self._capacities[host]
 
-    def most_free(self, placements: Iterable[Placement]) -> Resources:
-        """An upper bound on what any one host of these placements has free."""
-        frees = [_NOTHING]
-        for placement in placements:
-            if placement.whole.size > 1:
-                return self._greatest
-            for host in [host for host, _ in placement.parts] + placement.whole.bounds[:1]:
-                if host in self.shared or host in self.idle or host in self.dormant:
-                    frees.append(self.free_on(host))
-        return frees[-1] if len(frees) <= 2 else Resources._make(map(max, *frees))
+    def most_free(self, hosts: Iterable[int] | None) -> tuple[int, int, int]:
+        """Upper bounds on the cores, memory and GPUs that any one of these hosts, or of all, has free."""
+        if hosts is None:
+            return self._greatest.cores, self._greatest.memory_bytes, self._greatest.gpus
+        cores = memory = gpus = 0
+        for host in hosts:
+            free = self.shared.get(host)
+            if free is None and (host in self.idle or host in self.dormant):
+                free = self._capacities[host]
+            if free and free.cores:
+                cores = free.cores if free.cores > cores else cores
+                memory = free.memory_bytes if free.memory_bytes > memory else memory
+                gpus = free.gpus if free.gpus > gpus else gpus
+        return cores, memory, gpus
 
     def units_on_host(self, demand: Demand, host: int, free: Resources) -> int:
         """How many units a host could take if it had so much free."""
@@ -119,7 +110,8 @@ class Pool:
                 HostSet([host, host + 1], 1), HostSet([], 0), ((host, demand.holding(demand.count)),)
             )
 
-        whole, units = HostSet([], 0), dict[int, int]()
+        units: dict[int, int] = {}
+        whole = HostSet([], 0)
         left = self._fill(self.idle, demand, demand.count, among, whole) if demand.count > 1 else 1
         if left and demand.count > 1:
             left = self._squeeze(demand, left, among, units)
@@ -214,7 +206,7 @@ class Pool:
         for host, held in placement.parts:
             if host not in self.shared:
                 self._claim(HostSet([host, host + 1], 1))
-            self._share(host, plus(self.free_on(host), held, -1))
+            self._share(host, self.free_on(host).plus(held, -1))
         if placement.parts and self.down.meets(placement.hosts):
             return placement.hosts & self.down
         return down
@@ -223,7 +215,7 @@ class Pool:
         if placement.whole.size:
             (self._release if self.unavailable.size else self.idle.add)(placement.whole)
         for host, held in placement.parts:
-            self._share(host, plus(self.shared[host], held))
+            self._share(host, self.shared[host].plus(held))
             if host not in self.shared:
                 self._release(HostSet.span(host, host + 1))
 

@@ -54,7 +54,7 @@ class Resizer:
         if request == job.request:
             return
         self.shrunk += 1
-        for used, old, new in zip(use, size_of(job.request), size, strict=True):
+        for used, old, new in zip(use, size_of(job.request), size):  # noqa: B905 (the keyword is slow)
             if used and new < old and used * (1 - TOLERANCE) > new:
                 self.doomed.add(job)
         self.asked[job], job.request = job.request, request

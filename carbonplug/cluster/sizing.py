@@ -59,9 +59,10 @@ class Sizer:
 
     def record(self, key: Hashable, asked: Size, use: Use) -> None:
         """Learn from a job that has finished. Give jobs in the order in which they did."""
-        if (key, asked) not in self._uses:
-            self._uses[key, asked] = deque(maxlen=self.recent_jobs)
-        self._uses[key, asked].append(use)
+        uses = self._uses.get((key, asked))
+        if uses is None:
+            uses = self._uses[key, asked] = deque(maxlen=self.recent_jobs)
+        uses.append(use)
         self._advice.pop((key, asked), None)
 
     def similar(self, key: Hashable, asked: Size) -> list[Use]:

@@ -16,22 +16,22 @@ class Vacancies:
         self._with_gpus: list[tuple[int, int, int, Resources]] = []
 
     def add(self, host: int, free: Resources) -> None:
-        if cores := free[0]:
+        if cores := free.cores:
             self.cores += cores
-            insort(self._all, (cores, free[1], host, free))
-            if free[2]:
-                insort(self._with_gpus, (cores, free[1], host, free))
+            insort(self._all, (cores, free.memory_bytes, host, free))
+            if free.gpus:
+                insort(self._with_gpus, (cores, free.memory_bytes, host, free))
 
     def remove(self, host: int, free: Resources) -> None:
-        if cores := free[0]:
+        if cores := free.cores:
             self.cores -= cores
-            del self._all[bisect_left(self._all, (cores, free[1], host))]
-            if free[2]:
-                del self._with_gpus[bisect_left(self._with_gpus, (cores, free[1], host))]
+            del self._all[bisect_left(self._all, (cores, free.memory_bytes, host))]
+            if free.gpus:
+                del self._with_gpus[bisect_left(self._with_gpus, (cores, free.memory_bytes, host))]
 
     def fullest_first(self, needed: Resources) -> Iterator[tuple[int, Resources]]:
         """The hosts that have so much free, with all that they have free."""
-        cores, memory, gpus, gpu_memory = needed
+        cores, memory, gpus = needed.cores, needed.memory_bytes, needed.gpus
         index = self._with_gpus if gpus else self._all
         position = bisect_left(index, (cores, memory))
         while position < len(index):
@@ -39,13 +39,13 @@ class Vacancies:
             if free_memory < memory:
                 position = bisect_left(index, (free_cores, memory), position)
                 continue
-            if free[2] >= gpus and free[3] >= gpu_memory:
+            if free.gpus >= gpus and free.gpu_memory_bytes >= needed.gpu_memory_bytes:
                 yield host, free
             position += 1
 
     def emptiest_first(self, needed: Resources) -> Iterator[tuple[int, Resources]]:
         """The same, in the opposite order."""
-        cores, memory, gpus, gpu_memory = needed
+        cores, memory, gpus = needed.cores, needed.memory_bytes, needed.gpus
         index = self._with_gpus if gpus else self._all
         position = len(index)
         while position and index[position - 1][0] >= cores:
@@ -53,6 +53,6 @@ class Vacancies:
             if free_memory < memory:
                 position = bisect_left(index, (free_cores,), 0, position)
                 continue
-            if free[2] >= gpus and free[3] >= gpu_memory:
+            if free.gpus >= gpus and free.gpu_memory_bytes >= needed.gpu_memory_bytes:
                 yield host, free
             position -= 1

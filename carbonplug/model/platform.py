@@ -1,6 +1,6 @@
 """The hosts of a cluster."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
@@ -18,13 +18,32 @@ UNLIMITED = 1 << 62
 """The amount of a resource that a host does not declare."""
 
 
-class Resources(NamedTuple):
+class Resources(Struct, frozen=True, gc=False):
     """What a host has, or what a job holds on one host."""
 
     cores: int
     memory_bytes: int
     gpus: int
     gpu_memory_bytes: int
+
+    def plus(self, other: "Resources", times: int = 1) -> "Resources":
+        return Resources(
+            self.cores + times * other.cores,
+            self.memory_bytes + times * other.memory_bytes,
+            self.gpus + times * other.gpus,
+            self.gpu_memory_bytes + times * other.gpu_memory_bytes,
+        )
+
+    def holds(self, other: "Resources") -> bool:
+        return (
+            other.memory_bytes <= self.memory_bytes
+            and other.cores <= self.cores
+            and other.gpus <= self.gpus
+            and other.gpu_memory_bytes <= self.gpu_memory_bytes
+        )
+
+    def __iter__(self) -> Iterator[int]:
+        return iter((self.cores, self.memory_bytes, self.gpus, self.gpu_memory_bytes))
 
 
 class SleepState(NamedTuple):

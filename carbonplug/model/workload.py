@@ -32,15 +32,15 @@ class Request(Struct, frozen=True, gc=False, cache_hash=True):
 
     def units_in(self, free: Resources) -> int:
         """How many such units fit in what one host has free. For whole hosts, `free` is an empty one."""
-        units = free[0] // (self.cores or 1)
+        units = free.cores // (self.cores or 1)
         if units > 1 and (self.count == 1 or self.cores is None or self.one_per_host):
             units = 1
-        if free[1] < units * self.memory_bytes:
-            units = free[1] // self.memory_bytes
-        if free[2] < units * self.gpus:
-            units = free[2] // self.gpus
-        if free[3] < units * self.gpu_memory_bytes:
-            units = free[3] // self.gpu_memory_bytes
+        if free.memory_bytes < units * self.memory_bytes:
+            units = free.memory_bytes // self.memory_bytes
+        if free.gpus < units * self.gpus:
+            units = free.gpus // self.gpus
+        if free.gpu_memory_bytes < units * self.gpu_memory_bytes:
+            units = free.gpu_memory_bytes // self.gpu_memory_bytes
         return units
 
     def units_on(self, host: HostType) -> int:

@@ -1,7 +1,6 @@
 """EASY backfilling."""
 
 import math
-from bisect import bisect_left, insort
 
 from carbonplug.cluster.demand import Demand
 from carbonplug.cluster.policy import Policy
@@ -10,6 +9,7 @@ from carbonplug.model.workload import ExternalEvent, Job, Placement
 from carbonplug.scheduling.lane import Lane
 from carbonplug.scheduling.queue import Queue
 from carbonplug.scheduling.reservation import Reservation
+from carbonplug.scheduling.shelf import Shelf
 
 
 class Easy(Policy):
@@ -26,17 +26,18 @@ class Easy(Policy):
         self._arrivals: list[Job] = []
         self._freed: list[Placement] = []
         self._reservation: Reservation | None = None
-        self._ends: list[tuple[float, int, Placement]] = []
-        """The running jobs, in order of their expected end."""
-        self._entries: dict[Job, tuple[float, int, Placement]] = {}
+        self._running = Shelf[Job]()
+        """By expected end."""
+        self._ends: dict[Job, float] = {}
 
     def submitted(self, job: Job) -> None:
         self._arrivals.append(job)
 
     def finished(self, job: Job) -> None:
-        entry = end, _, placement = self._entries.pop(job)
-        del self._ends[bisect_left(self._ends, entry)]
+        end = self._ends.pop(job)
+        self._running.remove(end, job)
         if self._head:
+            placement = job.placement or NOWHERE
             self._freed.append(placement)
             if reservation := self._reservation:
                 spare = reservation.spare
@@ -65,8 +66,8 @@ class Easy(Policy):
             while head and not self._reservation and (placement := pool.find(pool.demands[head.request])):
                 self._launch(head, placement)
                 head = queue.pop()
-            if head and (lanes := queue.hopeful(self._freed)):
-                self._backfill(head, lanes)
+            if head and any(lanes := queue.hopeful(self._freed)):
+                self._backfill(head, *lanes)
             self._freed.clear()
 
         for job in self._arrivals:
@@ -90,18 +91,16 @@ class Easy(Policy):
 
     def _reserve(self, head: Job) -> Reservation:
         pool = self.cluster.pool
-        self._reservation = Reservation(pool.demands[head.request], pool, self._ends)
+        self._reservation = Reservation(pool.demands[head.request], pool, self._running)
         return self._reservation
 
-    def _backfill(self, head: Job, lanes: list[Lane]) -> None:
+    def _backfill(self, head: Job, simple: list[Lane], others: list[Lane]) -> None:
         """Room only shrinks meanwhile, so after one refusal a demand's jobs pass only if they end in time."""
         pool, queue, reservation = self.cluster.pool, self._queue, self._reservation or self._reserve(head)
         gap = reservation.time - self.cluster.now
         lanes = [
-            lane
-            for lane in lanes
-            if lane.shortest <= gap or not lane.demand.simple or reservation.may_spare(lane.demand)
-        ]
+            lane for lane in simple if lane.shortest <= gap or reservation.may_spare(lane.demand)
+        ] + others
         if not lanes:
             return
         refused: dict[Demand, float] = {}
@@ -109,7 +108,7 @@ class Easy(Policy):
         def longest(demand: Demand) -> float:
             return refused.get(demand, math.inf if reservation.may_spare(demand) else gap)
 
-        for job, demand in queue.offers(lanes, self._freed, longest):
+        for job, demand in queue.offers(lanes, longest):
             if not (choice := pool.find(demand)):
                 queue.stall(demand)
             elif placement := self._past(head, job, demand, choice):
@@ -138,6 +137,5 @@ class Easy(Policy):
 
     def _launch(self, job: Job, placement: Placement) -> None:
         cluster = self.cluster
-        boot = cluster.launch(job, placement)
-        entry = self._entries[job] = cluster.now + boot + job.estimate, job.index, placement
-        insort(self._ends, entry)
+        end = self._ends[job] = cluster.now + cluster.launch(job, placement) + job.estimate
+        self._running.add(end, job)

@@ -14,18 +14,24 @@ class Lane:
         "_least",
         "_start",
         "_width",
+        "cores",
         "demand",
+        "gpus",
+        "memory_bytes",
         "oldest",
         "shortest",
         "size",
         "stalled",
-        "unit",
         "weight",
     )
 
     def __init__(self, demand: Demand, ticket: int) -> None:
         self.demand = demand
-        self.unit, self.weight = tuple(demand.unit), demand.weight  # a plain tuple is quicker to read
+        self.weight, unit = demand.weight, demand.unit
+        self.cores, self.memory_bytes, self.gpus = (
+            (0, 0, 0) if demand.simple else (unit.cores, unit.memory_bytes, unit.gpus)
+        )
+        """What a freed host must have to wake it."""
         self.size = 0
         self.oldest = ticket
         """The ticket of its first job."""

@@ -1,35 +1,19 @@
 """A queue in order of arrival that finds the jobs worth trying without a scan, however deep it is."""
 
-from bisect import bisect_left, bisect_right
+from bisect import insort
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
-from heapq import heapify, heappop, heappush
 from itertools import count
+from operator import itemgetter
 
 from carbonplug.cluster.demand import Demand
 from carbonplug.cluster.pool import Pool
+from carbonplug.model.platform import Resources
 from carbonplug.model.workload import Job, Placement
 from carbonplug.scheduling.lane import Lane
+from carbonplug.scheduling.shelf import Shelf
 
-
-class _Shelf:
-    """Lanes in order of a size."""
-
-    def __init__(self) -> None:
-        self._sizes: list[int] = []
-        self._lanes: list[Lane] = []
-
-    def add(self, size: int, lane: Lane) -> None:
-        position = bisect_right(self._sizes, size)
-        self._sizes.insert(position, size)
-        self._lanes.insert(position, lane)
-
-    def remove(self, size: int, lane: Lane) -> None:
-        position = self._lanes.index(lane, bisect_left(self._sizes, size))
-        del self._sizes[position], self._lanes[position]
-
-    def up_to(self, size: int) -> list[Lane]:
-        return self._lanes[: bisect_right(self._sizes, size)]
+_TICKET = itemgetter(0)
 
 
 class Queue:
@@ -44,13 +28,17 @@ class Queue:
         self._places: dict[Job, tuple[Lane, int]] = {}
         self._lanes: dict[Demand, Lane] = {}
         self._tickets = count()
-        self._simple = _Shelf()
+        self._simple = Shelf[Lane]()
         """By weight."""
-        self._others: defaultdict[tuple[int, int], _Shelf] = defaultdict(_Shelf)
+        self._others: defaultdict[tuple[int, int], Shelf[Lane]] = defaultdict(Shelf)
         """By the cores and GPUs of a unit, and then by its memory."""
         self._held_back: set[Lane] = set()
         """Lanes that rest although they may have room, because the policy let none of their jobs pass."""
         self._awake: set[Lane] = set()
+        self._heaviest = 0
+        self._freed: list[int] | None = []
+        self._most = 0, 0, 0
+        """The hosts that `hopeful` last heard of, and the `most_free` on them then."""
 
     def push(self, job: Job, demand: Demand, has_room: bool) -> None:
         """Add a job that has just been tried."""
@@ -59,10 +47,10 @@ class Queue:
             lane = self._lanes[demand] = Lane(demand, ticket)
             shelf, size = self._shelf(demand)
             shelf.add(size, lane)
+            self._heaviest = max(self._heaviest, lane.weight)
         self._order.append(job)
         self._places[job] = lane, lane.push(ticket, job)
-        if not demand.simple:
-            self._rest(lane, has_room)
+        self._rest(lane, has_room)
 
     def pop(self) -> Job | None:
         """Take out the job that arrived first."""
@@ -87,7 +75,7 @@ class Queue:
 
     def stall(self, demand: Demand) -> None:
         """There is no room for the job on offer."""
-        self._rest(self._lanes[demand], has_room=False)
+        self._lanes[demand].stalled = True
 
     def relent(self) -> None:
         """The policy may now let jobs pass that it held back."""
@@ -99,89 +87,78 @@ class Queue:
         """Room may have come from somewhere else than jobs that ended."""
         self._awake.update(lane for lane in self._lanes.values() if not lane.demand.simple)
 
-    def hopeful(self, freed: list[Placement]) -> list[Lane]:
-        """The lanes that may fit now. `freed` is all that was given back since the last call."""
+    def hopeful(self, freed: list[Placement]) -> tuple[list[Lane], list[Lane]]:
+        """The simple lanes that may fit, and the others. `freed` is all that came back since last time."""
         room = self._pool.room()
-        lanes = self._simple.up_to(room)
+        others: list[Lane] = []
         if self._others:
-            most, woken = self._pool.most_free(freed), set(self._awake)
+            self._freed = _hosts_of(freed)
+            most_cores, memory, most_gpus = self._most = self._pool.most_free(self._freed)
             for (cores, gpus), shelf in self._others.items():
-                if cores <= most[0] and gpus <= most[2]:
-                    woken.update(shelf.up_to(most[1]))
-            lanes += [lane for lane in woken if lane.weight <= room]
-        return lanes
+                if cores <= most_cores and gpus <= most_gpus:
+                    others += shelf.up_to(memory)
+            if self._awake:
+                others = list(self._awake.union(others))
+            if room < self._heaviest:
+                others = [lane for lane in others if lane.weight <= room]
+        return self._simple.up_to(room), others
 
-    def offers(
-        self, lanes: list[Lane], freed: list[Placement], limit: Callable[[Demand], float]
-    ) -> Iterator[tuple[Job, Demand]]:
+    def offers(self, lanes: list[Lane], limit: Callable[[Demand], float]) -> Iterator[tuple[Job, Demand]]:
         """Jobs to try, oldest first, among those whose estimate is within the `limit` for their demand.
 
         Before asking for the next, either `remove` the job, `stall` its demand, or lower its limit.
         """
-        turns = [(lane.oldest, lane) for lane in lanes]
-        heapify(turns)
-        while turns:
-            _, lane = heappop(turns)
-            demand, entry = lane.demand, lane.first(limit(lane.demand))
+        awake, (cores, memory, gpus) = self._awake, self._most
+        roomless: dict[int, list[Resources]] = {}
+        turns = sorted([(lane.oldest, lane) for lane in lanes], key=_TICKET)
+        for position, (_, lane) in enumerate(turns, 1):  # a lane may take another turn further on
+            if (lane.memory_bytes > memory or lane.cores > cores or lane.gpus > gpus) and lane not in awake:
+                continue  # what woke it has been taken
+            demand = lane.demand
+            if demand.family in roomless and any(map(demand.unit.holds, roomless[demand.family])):
+                self._rest(lane, has_room=False)
+                continue
+            entry = lane.first(limit(demand))
             if entry is None:
-                if not demand.simple:
-                    self._rest(lane, has_room=True)
-            elif turns and entry[0] > turns[0][0]:
-                heappush(turns, (entry[0], lane))
-            else:
-                lane.stalled = False
-                yield entry[1], demand
+                self._rest(lane, has_room=True)
+                continue
+            ticket, job = entry
+            if position == len(turns) or ticket < turns[position][0]:
+                was_stalled, lane.stalled = lane.stalled, False
+                yield job, demand
                 if lane.stalled:
-                    lane.stalled = not demand.simple
-                    turns = self._without_larger(turns, lane) if lane.stalled else turns
+                    lane.stalled = False
+                    self._rest(lane, has_room=False)
+                    roomless.setdefault(demand.family, []).append(demand.unit)
                     continue
-                if not (self._awake or self._pool.room()):
+                if not (awake or self._pool.room()):
                     break
-                if self._others and entry[1] not in self._places:
-                    turns = self._still_hopeful(turns, freed)
-                if lane.size:
-                    heappush(turns, (entry[0], lane))
-        self._awake.clear()
+                if self._others and job not in self._places:
+                    cores, memory, gpus = self._pool.most_free(self._freed)
+                    lane.stalled = was_stalled and lane not in awake
+            if lane.size:
+                insort(turns, (ticket, lane), position, key=_TICKET)
+        awake.clear()
 
-    def _shelf(self, demand: Demand) -> tuple[_Shelf, int]:
+    def _shelf(self, demand: Demand) -> tuple[Shelf[Lane], int]:
         if demand.simple:
             return self._simple, demand.weight
-        cores, memory, gpus, _ = demand.unit
-        return self._others[cores, gpus], memory
+        unit = demand.unit
+        return self._others[unit.cores, unit.gpus], unit.memory_bytes
 
     def _rest(self, lane: Lane, has_room: bool) -> None:
-        lane.stalled = not has_room
-        (self._held_back.add if has_room else self._held_back.discard)(lane)
+        if not lane.demand.simple:
+            lane.stalled = not has_room
+            (self._held_back.add if has_room else self._held_back.discard)(lane)
 
-    def _without_larger(self, turns: list[tuple[int, Lane]], stalled: Lane) -> list[tuple[int, Lane]]:
-        """Where one lane has found no room, those like it that ask for more need not look."""
-        (cores, memory, gpus, gpu_memory), family, kept = stalled.unit, stalled.demand.family, []
-        for turn in turns:
-            its_cores, its_memory, its_gpus, its_gpu_memory = (lane := turn[1]).unit
-            larger = (
-                its_memory >= memory
-                and its_cores >= cores
-                and its_gpus >= gpus
-                and its_gpu_memory >= gpu_memory
-            )
-            if larger and lane.demand.family == family and not lane.demand.simple:
-                self._rest(lane, has_room=False)
-            else:
-                kept.append(turn)
-        if len(kept) < len(turns):
-            heapify(kept)
-        return kept
 
-    def _still_hopeful(self, turns: list[tuple[int, Lane]], freed: list[Placement]) -> list[tuple[int, Lane]]:
-        """A job has taken room, so lanes that the freed hosts woke may go back to rest."""
-        (cores, memory, gpus, _), awake = self._pool.most_free(freed), self._awake
-        kept = [
-            turn
-            for turn in turns
-            if ((unit := turn[1].unit)[1] <= memory and unit[0] <= cores and unit[2] <= gpus)
-            or turn[1] in awake
-            or turn[1].demand.simple
-        ]
-        if len(kept) < len(turns):
-            heapify(kept)
-        return kept
+def _hosts_of(placements: list[Placement]) -> list[int] | None:
+    """None if they may be too many to list."""
+    hosts: list[int] = []
+    for placement in placements:
+        if placement.whole.size > 1:
+            return None
+        hosts += placement.whole.bounds[:1]
+        for host, _ in placement.parts:
+            hosts.append(host)
+    return hosts

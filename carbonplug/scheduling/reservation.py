@@ -1,36 +1,37 @@
 """The promise that EASY backfilling makes to the job at the head of the queue."""
 
 import math
-from collections.abc import Callable, Hashable, Iterable
-from functools import partial
+from collections.abc import Callable
 
 from carbonplug.cluster.demand import Demand
-from carbonplug.cluster.pool import Pool, holds, plus
+from carbonplug.cluster.pool import NOWHERE, Pool
 from carbonplug.model.platform import Resources
-from carbonplug.model.workload import Placement
+from carbonplug.model.workload import Job, Placement
+from carbonplug.scheduling.shelf import Shelf
 
 
 class Reservation:
     """When the job will fit if running jobs end as expected, and how many of its units will be spare then."""
 
-    def __init__(self, demand: Demand, pool: Pool, ends: Iterable[tuple[float, int, Placement]]) -> None:
-        """`ends` gives the running jobs in order of their expected end."""
+    def __init__(self, demand: Demand, pool: Pool, running: Shelf[Job]) -> None:
+        """`running` is in order of expected end."""
         self.demand, self._pool = demand, pool
         self._counts_cores = demand.any_cores and not pool.unavailable.size
         self._then: dict[int, Resources] = {}
         """What will be free on shared hosts, where that is not what is free now."""
-        self._refused: dict[Hashable, list[tuple[Resources, int]]] = {}
+        self._refused: dict[int, list[tuple[Resources, int]]] = {}
         """By family, the unit of each demand that was refused, and the spare units it would have taken."""
         spare = pool.units_in_all(demand) - demand.count
         self.fits_now = spare >= 0
         """If not, the job cannot start for as long as the reservation `survives`."""
         counts_hosts = self._counts_hosts = demand.plain and not (pool.shared or pool.unavailable.size)
         time, lacking = -math.inf, -spare
-        for end, _, placement in ends:
+        for end, job in zip(running.keys, running.things):  # noqa: B905 (the keyword is slow)
             if end > time:
                 if spare >= 0:
                     break
                 time, lacking = end, -spare
+            placement = job.placement or NOWHERE
             spare += placement.hosts.size if counts_hosts else self._change(placement, 1, self._then)
         self.time = time if spare >= 0 else math.inf
         self.spare = spare
@@ -44,7 +45,7 @@ class Reservation:
         if self._counts_cores and not demand.whole_hosts:
             return demand.weight <= self.spare
         for unit, cost in self._refused.get(demand.family, ()):
-            if cost > self.spare and holds(demand.unit, unit):
+            if cost > self.spare and demand.unit.holds(unit):
                 return False
         return True
 
@@ -80,11 +81,13 @@ class Reservation:
             for host, held in () if self._counts_cores else placement.parts:
                 after = self._pool.free_on(host)
                 if host in self._then:
-                    after = self._then[host] = plus(self._then[host], held, late)
+                    after = self._then[host] = self._then[host].plus(held, late)
                 units = self._pool.units_on_host(self.demand, host, after)
-                gained += units - self._pool.units_on_host(self.demand, host, plus(after, held, -1))
-                needs = zip(held, self.demand.unit, strict=True)
-                sooner += units and min(units, max([-(-have // need) for have, need in needs if need]))
+                gained += units - self._pool.units_on_host(self.demand, host, after.plus(held, -1))
+                if units > 1:
+                    needs = zip(held, self.demand.unit, strict=True)
+                    units = min(units, max([-(-have // need) for have, need in needs if need]))
+                sooner += units
             self.spare += gained * late
             self._lacking -= sooner
             if self._lacking <= 0:
@@ -100,12 +103,12 @@ class Reservation:
             self._refused.clear()
         for host, _ in () if self._counts_cores else freed.parts:
             then = self._then.get(host) or pool.free_on(host)
-            slack = plus(then, reserved.unit, -pool.units_on_host(reserved, host, then))
-            room = Resources._make(map(min, slack, pool.free_on(host)))
+            slack = then.plus(reserved.unit, -pool.units_on_host(reserved, host, then))
+            room = Resources(*map(min, slack, pool.free_on(host)))
             for family in self._refused if room.cores else ():
-                self._forget(family, partial(holds, room))
+                self._forget(family, room.holds)
 
-    def _forget(self, family: Hashable, outdated: Callable[[Resources], bool]) -> None:
+    def _forget(self, family: int, outdated: Callable[[Resources], bool]) -> None:
         if refusals := self._refused.get(family):
             refusals[:] = [refusal for refusal in refusals if not outdated(refusal[0])]
 
@@ -113,7 +116,7 @@ class Reservation:
         """The units that a placement stands in the way of, as far as that does not depend on other jobs."""
         unavailable = self._pool.unavailable
         units = self.demand.units_on(placement.whole - unavailable if unavailable.size else placement.whole)
-        return units + sum([held[0] for _, held in placement.parts]) if self._counts_cores else units
+        return units + sum([held.cores for _, held in placement.parts]) if self._counts_cores else units
 
     def _change(self, placement: Placement, sign: int, changed: dict[int, Resources]) -> int:
         """The units gained then, if a placement is given back (1) or taken (-1)."""
@@ -122,7 +125,7 @@ class Reservation:
         for host, held in () if self._counts_cores else placement.parts:
             if demand.anywhere or host in demand.eligible:
                 before = self._then.get(host) or pool.free_on(host)
-                after = changed[host] = plus(before, held, sign)
+                after = changed[host] = before.plus(held, sign)
                 if more := pool.units_on_host(demand, host, after if sign > 0 else before):
                     units += sign * (more - pool.units_on_host(demand, host, before if sign > 0 else after))
         return units

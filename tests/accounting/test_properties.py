@@ -116,7 +116,7 @@ def test_no_host_is_over_committed_and_every_job_gets_what_it_asked_for(platform
             assert each.gpus >= count * request.gpus
             together = [held_by(other, host, platform) for other in jobs_on(result, host, job.start_time)]
             for resource, capacity in enumerate(platform[host].type.resources):
-                assert sum(other[resource] for other in together) <= capacity
+                assert sum(list(other)[resource] for other in together) <= capacity
 
 
 @given(strategies.mixed_platforms, strategies.mixed_jobs, strategies.series)

@@ -76,7 +76,7 @@ def test_no_resource_is_ever_over_committed(name, added, seed, monkeypatch):
             present = [other.placement for other in (*cluster.running, *cluster.booting)]
             held = [dict(each.parts).get(host, kind.resources) for each in present if host in each.hosts]
             for resource, capacity in enumerate(kind.resources):
-                total = sum(each[resource] for each in held)
+                total = sum(list(each)[resource] for each in held)
                 assert total <= capacity
                 if len(held) > 1 and 0 < capacity < UNLIMITED:
                     peaks[resource] = max(peaks[resource], total / capacity)
@@ -99,7 +99,7 @@ class Audited(Easy):
         super().decide()
         if head := self._head:
             pool, kept = self.cluster.pool, self._reservation or self._reserve(self._head)
-            fresh = Reservation(kept.demand, pool, self._ends)
+            fresh = Reservation(kept.demand, pool, self._running)
             assert (kept.time, kept.spare) == (fresh.time, fresh.spare)
             assert fresh.time <= self.promises.get(head, fresh.time)
             self.promises[head] = fresh.time

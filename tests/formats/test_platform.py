@@ -109,7 +109,7 @@ def test_nearest_intensity_wins_and_files_are_relative_to_the_platform(read, pat
 
 def test_memory_gpus_and_partitions(read):
     kind = read(props(partitions="gpu, long") + host(memory="2GiB", gpus=4, gpu_memory="1.5 GB")).types[0]
-    assert kind.resources == (1, 2 * 1024**3, 4, 1_500_000_000)
+    assert tuple(kind.resources) == (1, 2 * 1024**3, 4, 1_500_000_000)
     assert kind.partitions == {"gpu", "long"}
 
 

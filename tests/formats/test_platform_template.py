@@ -20,14 +20,14 @@ def test_platform_has_what_was_asked_for(tmp_path):
     (kind,) = platform.types
     (sleep,) = kind.sleep_states
     assert (platform.names, platform.master.name) == (["node0", "node1", "node2"], "master_host")
-    assert (kind.resources[:3], kind.speeds[0], kind.intensity) == ((8, 1024**3, 2), 2e9, 42)
+    assert ((*kind.resources,)[:3], kind.speeds[0], kind.intensity) == ((8, 1024**3, 2), 2e9, 42)
     assert (kind.wattages[0], kind.wattages[sleep.pstate]) == ((50, 50, 150), (5, 5, 5))
     assert 1 / kind.speeds[sleep.switching_on] == pytest.approx(90)
     assert 1 / kind.speeds[sleep.switching_off] == pytest.approx(20)
 
 
 def test_memory_and_gpus_are_only_examples_unless_given(tmp_path):
-    assert written(tmp_path, 1).types[0].resources == (1, UNLIMITED, 0, UNLIMITED)
+    assert tuple(written(tmp_path, 1).types[0].resources) == (1, UNLIMITED, 0, UNLIMITED)
 
 
 @pytest.mark.parametrize(

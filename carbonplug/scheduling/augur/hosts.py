@@ -5,7 +5,6 @@ from bisect import bisect_right
 from copy import copy
 from typing import NamedTuple
 
-from carbonplug.cluster.pool import holds, plus
 from carbonplug.model.intensity import Intensity
 from carbonplug.model.platform import HostType, Resources
 from carbonplug.model.power import Load
@@ -78,13 +77,13 @@ class Timeline:
         times, free, draw, capacity = self._times, self._free, self.draw, self.capacity
         first, last = max(0, bisect_right(times, ready) - 1), len(times) - 1
         while True:
-            while not holds(free[first], need):
+            while not free[first].holds(need):
                 first += 1
             start = max(ready, times[first])
             gap = start - times[first] if free[first] == capacity else 0.0
             end = start + seconds + (draw.boot_seconds if gap > draw.linger_seconds else 0.0)
             span, alone = first, 0.0
-            while span <= last and times[span] < end and holds(free[span], need):
+            while span <= last and times[span] < end and free[span].holds(need):
                 if free[span] == capacity:
                     alone += (min(end, times[span + 1]) if span < last else end) - max(start, times[span])
                 span += 1
@@ -96,7 +95,7 @@ class Timeline:
     def book(self, need: Resources, start: float, end: float) -> None:
         times, free = self._times, self._free
         for span in range(self._cut(max(start, times[0])), self._cut(max(end, times[0]))):
-            free[span] = plus(free[span], need, -1)
+            free[span] = free[span].plus(need, -1)
         del times[:-_MOST_SPANS], free[:-_MOST_SPANS]
 
     def _cut(self, time: float) -> int:

@@ -2,12 +2,12 @@
 
 import math
 from datetime import UTC
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+from msgspec import Struct
 from msgspec.structs import replace
 
-from carbonplug.cluster.agenda import Appointment
 from carbonplug.cluster.policy import Policy
 from carbonplug.errors import InputError
 from carbonplug.formats.grid.grids import describe_span
@@ -15,19 +15,21 @@ from carbonplug.formats.grid.lights import USUAL_SECONDS, read_lights
 from carbonplug.model.intensity import Intensity
 from carbonplug.model.light import Light, light_of_intensity, parse_light
 from carbonplug.model.source import Source
-from carbonplug.model.units import DAY, MINUTE, Seconds
+from carbonplug.model.units import DAY, HOUR, MINUTE, Seconds
 from carbonplug.model.workload import Job, Request
 from carbonplug.scheduling.green.gate import Gate
 
 REFRESH_SECONDS = 15 * MINUTE
 """How often a light that follows the intensity is looked at, as in the paper."""
+_ALARM_SECONDS = 2 * HOUR
+"""Most jobs start long before their deadline, so it goes on the agenda only when it is about so near."""
 
 
-class _Wish(NamedTuple):
+class _Wish(Struct, gc=False):
     light: int
     request: Request
     """Without the zone that the light sent the job to."""
-    expiry: Appointment
+    deadline: float
 
 
 class TrafficLight(Gate):
@@ -46,27 +48,30 @@ class TrafficLight(Gate):
         self._series = None if self.light is None else self._read()
         self._lights: list[int] = []
         """Of each zone, until `_next_look`."""
-        self._next_look = -math.inf
+        self._next_look = self._alarms_until = -math.inf
         self._look_due = False
         self._wishes: dict[Job, _Wish] = {}
         """The jobs that the light still binds, held or queueing, in order of submission."""
         self._held: set[Job] = set()
         self._flagged = 0
+        """Jobs that ask for more than red, which is 0."""
 
     def submitted(self, job: Job) -> None:
         cluster, wanted = self.cluster, self.flag if job.light is None else job.light
         request = job.request if job.request.zone is None else replace(job.request, zone=None)
-        self._flagged += wanted > Light.RED
-        if wanted == Light.RED or (deadline := self.deadline(job)) <= cluster.now:
+        self._flagged += wanted > 0
+        if not wanted or (deadline := self.deadline(job)) <= cluster.now:
             self.admit(job)
             return
         self._refresh()
-        self._wishes[job] = _Wish(wanted, request, cluster.agenda.at(deadline, self._expire, job))
+        self._wishes[job] = _Wish(wanted, request, deadline)
+        if deadline <= self._alarms_until:
+            cluster.agenda.at(deadline, self._expire, job)
         self._sort(job)
         self._keep_looking()
 
     def finished(self, job: Job) -> None:
-        self._forget(job)
+        self._wishes.pop(job, None)
         self.inner.finished(job)
 
     def notes(self) -> list[str]:
@@ -104,12 +109,15 @@ class TrafficLight(Gate):
         best = max(homes, key=lambda zone: (lights[zone], self.cluster.zones[zone].size), default=None)
         return best is not None, best
 
-    def _forget(self, job: Job) -> None:
-        if wish := self._wishes.pop(job, None):
-            self.cluster.agenda.cancel(wish.expiry)
+    def _set_alarms(self, until: float) -> None:
+        for job, wish in self._wishes.items():
+            if self._alarms_until < wish.deadline <= until:
+                self.cluster.agenda.at(wish.deadline, self._expire, job)
+        self._alarms_until = until
 
     def _expire(self, job: Job) -> None:
-        del self._wishes[job]
+        if self._wishes.pop(job, None) is None:
+            return
         if job in self._held:
             self._held.remove(job)
             self.admit(job)
@@ -124,8 +132,7 @@ class TrafficLight(Gate):
     def _look(self, _: None) -> None:
         self._look_due = False
         if len(self._wishes) > len(self._held):
-            for job in [job for job in self._wishes if job.placement]:
-                self._forget(job)
+            self._wishes = {job: wish for job, wish in self._wishes.items() if not job.placement}
         if self._wishes:
             self._refresh()
             self._keep_looking()
@@ -138,6 +145,8 @@ class TrafficLight(Gate):
         self._lights, self._next_look = (
             self._by_intensity() if self._series is None else self._by(self._series)
         )
+        if self._next_look > self._alarms_until:
+            self._set_alarms(self._next_look + _ALARM_SECONDS)
         if self._lights == before:
             return
         held = [job for job in self._wishes if job in self._held]
