@@ -1,5 +1,6 @@
-"""JSON in Batsim's files and messages: decoding it, and checking it against typed fields."""
+"""JSON in files and messages: decoding it, and checking it against typed fields."""
 
+import math
 import re
 from typing import Annotated, Any, TypeAlias, TypeVar
 
@@ -27,6 +28,13 @@ _PLAIN_WORDS = {
     "`array`": "a list",
     "`": '"',
 }
+_OPENING = rb"(\xef\xbb\xbf)?(\s*[#`/].*\n){0,20}\s*(\{|\[\s*[\[{\]])"
+_LONG_NUMBER = rb"[:,\[]\s*(-?\d+(?:\.\d+)?[eE]\+?\d{3,}|-?\d{309,})"
+
+
+def is_json(file: File) -> bool:
+    """Also below a comment or a code fence, so that `decode` can name those as the fault."""
+    return bool(re.match(_OPENING, file.data))
 
 
 def decode(file: File, text: str, first_line: int = 1) -> Any:
@@ -38,6 +46,13 @@ def decode(file: File, text: str, first_line: int = 1) -> Any:
     except msgspec.DecodeError as error:
         data = text.encode().rstrip()
         position = re.search(r" \(byte (\d+)\)", str(error))
+        if "out of range" in str(error):  # which comes without a position
+            for number in re.finditer(_LONG_NUMBER, data):
+                if math.isinf(float(number[1])):
+                    raise file.error(
+                        f"the number {number[1][:30].decode()} is too large. Give a finite one.",
+                        first_line + data.count(b"\n", 0, number.start(1)),
+                    ) from None
         offset = int(position[1]) if position else len(data)
         reason = str(error).removeprefix("JSON is malformed: ").partition(" (byte")[0]
         near = " ".join(data[max(0, offset - 30) : offset + 10].decode(errors="ignore").split())

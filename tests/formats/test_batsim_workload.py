@@ -206,3 +206,16 @@ def test_the_manuals_example(tmp_path):
     workload = read_workload(tmp_path / "w.json")
     assert (workload.jobs[0].request, workload.jobs[0].light) == (Request(1, 4, 16 * 2**30, 1), 2)
     assert workload.profiles == [Logged(3600, 1.5, 0.6, 3 * 2**30, name="hour")]
+
+
+@pytest.mark.parametrize("number", ["1e999", "-2.5E+400", "1" + "0" * 400 + ".5"], ids=range(3))
+def test_a_number_that_overflows_is_named_by_its_line(path, number):
+    profile = f'{{"type": "parallel_homogeneous", "com": 1e100,\n"cpu": {number}\n}}'
+    path.write_text(f'{{"jobs": [{json.dumps(JOB)}],\n"profiles": {{"p": {profile}\n}}\n}}')
+    with pytest.raises(InputError, match=r"w\.json:3: the number .* is too large"):
+        read_workload(path)
+
+
+def test_a_null_type_is_no_type(read):
+    with pytest.raises(InputError, match='profile "p" has no "type"'):
+        read(p={"type": None})

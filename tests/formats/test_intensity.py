@@ -61,6 +61,7 @@ def test_simulated_seconds_hold_for_ever(read, text):
             "#forecast",
         ),
         (REGIONS, "#south"),
+        ("zone,time,value\nGB,2024-06-15T12Z,100\ngb,2024-06-15T13Z,300", ""),
         ("zone,time,value\nA,2024-06-15T12Z,100\nB,2024-06-15T12Z,1\nA,2024-06-15T13Z,300", "#A"),
         ({"unix_seconds": [NOON, NOON + 3600, NOON + 7200], "co2eq": [100, 300, None]}, ""),
         ({"unix_seconds": [NOON, NOON + 3600], "co2eq": [1, 2], "co2eq_forecast": [100, 300]}, "#forecast"),
@@ -166,3 +167,10 @@ def test_a_region_of_the_real_neso_export_equals_its_ichnos_copy(shared):
     copy = read_intensity(folder / "ichnos-format/south-scotland-300125-110225.csv")
     assert region.times.tolist() == copy.times.tolist()
     assert region.grams_per_kwh.tolist() == copy.grams_per_kwh.tolist()
+
+
+def test_actual_values_do_not_stand_in_for_a_forecast_that_starts_blank(read):
+    rows = "".join(f"{second},100,\n" for second in range(600))
+    assert read(f"time,actual,forecast\n{rows}600,100,7", choice="#forecast").grams_per_kwh.tolist() == [7]
+    with pytest.raises(InputError, match="holds no value"):
+        read(f"time,actual,forecast\n{rows}", choice="#forecast")

@@ -123,7 +123,7 @@ class ProfileReader:
     def _make(self, name: str, inside: tuple[str, ...]) -> Profile:
         subject = f'{self._where}: profile "{name}"'
         description = self._descriptions[name]
-        kind = str(description.get("type", "")) if isinstance(description, dict) else ""
+        kind = str(description.get("type") or "") if isinstance(description, dict) else ""
         kind = _OLD_NAMES.get(kind, kind)
         if kind not in _TYPES:
             problem = f'the unknown type "{kind}"' if kind else 'no "type"'

@@ -1,13 +1,13 @@
 """Intensity files of every kind."""
 
-import re
 from datetime import UTC, tzinfo
 
 from carbonplug.errors import InputError
-from carbonplug.formats.files import File, PathLike, read_file, split_choice
+from carbonplug.formats.files import PathLike, read_file, split_choice
 from carbonplug.formats.grid.points import Points, choose, join
 from carbonplug.formats.grid.replies import read_intensity_reply
 from carbonplug.formats.grid.tables import HostPoints, read_intensity_table
+from carbonplug.formats.json_values import is_json
 from carbonplug.formats.times import find_zone
 from carbonplug.model.intensity import Intensity
 from carbonplug.model.source import Source
@@ -28,10 +28,6 @@ def read_intensity(*paths: PathLike, timezone: str | None = None) -> Intensity:
             points = points.points
         parts.append(points)
     return join(parts)
-
-
-def is_json(file: File) -> bool:
-    return bool(re.match(r"\s*(\{|\[\s*[\[{\]])", file.text))
 
 
 def read_points(path: PathLike, zone: tzinfo) -> tuple[Points | HostPoints, Source]:

@@ -13,11 +13,10 @@ import numpy as np
 from carbonplug.errors import InputError
 from carbonplug.formats.cells import BLANKS, Cells
 from carbonplug.formats.files import File, read_file
-from carbonplug.formats.grid.intensity import is_json
 from carbonplug.formats.grid.points import Points, join
 from carbonplug.formats.grid.signal_reply import parse_signal
 from carbonplug.formats.grid.tables import TIME, table_times
-from carbonplug.formats.json_values import decode
+from carbonplug.formats.json_values import decode, is_json
 from carbonplug.formats.table import Column, read_table
 from carbonplug.formats.times import parse_times
 from carbonplug.model.intensity import Intensity

@@ -54,17 +54,30 @@ def grams_per_kwh(cells: Cells, unit: float = 1.0, *, blanks: bool = True) -> Fl
     return values * unit
 
 
+def one_spelling(zones: list[str]) -> list[str]:
+    """Names that `FILE#NAME` cannot tell apart, such as GB and gb, are one zone, spelt as it first was."""
+    first: dict[str, str] = {}
+    spellings = {zone: first.setdefault(simplified(zone), zone) for zone in dict.fromkeys(zones)}
+    return zones if len(first) == len(spellings) else [spellings[zone] for zone in zones]
+
+
+def mentions(label: str, words: str) -> bool:
+    return f" {simplified(words)} " in f" {simplified(label)} "
+
+
 def choose(name: str, options: Iterable[str], choice: str | None) -> str:
     """The zone or column that `FILE#choice` names, or the only one."""
     options = list(dict.fromkeys(options))
     named = [option for option in options if choice is None or simplified(option) == simplified(choice)]
     if choice is not None and not named:
-        named = [option for option in options if f" {simplified(choice)} " in f" {simplified(option)} "]
+        named = [option for option in options if mentions(option, choice)]
     if len(named) == 1:
         return named[0]
     problem = "holds several series" if named else f'holds no series "{choice}"'
     listed = ", ".join(options[:30]) + (", ..." if len(options) > 30 else "")
-    raise InputError(f'{name}: {problem}. Choose one, as in "{name}#{options[0]}", from: {listed}.')
+    raise InputError(
+        f'{name}: {problem}. Choose one, as in "{name}#{options[0] or options[-1]}", from: {listed}.'
+    )
 
 
 def join(parts: Sequence[Points]) -> Intensity:

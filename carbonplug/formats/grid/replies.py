@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from datetime import UTC
 from typing import Any, NamedTuple
 
-import msgspec
-
 from carbonplug.formats.cells import Cells
 from carbonplug.formats.files import File
-from carbonplug.formats.grid.points import Points, choose, grams_per_kwh, unit_in
+from carbonplug.formats.grid.points import Points, choose, grams_per_kwh, one_spelling, unit_in
+from carbonplug.formats.json_values import decode
 from carbonplug.formats.times import parse_times
 from carbonplug.model.units import HOUR, MINUTE
 
@@ -27,21 +26,24 @@ _SERVICES = (
     _Service("unix_seconds", ("co2eq", "co2eq_forecast"), 15 * MINUTE),  # Energy-Charts
     _Service("datetime", ("carbonIntensity",), HOUR),  # Electricity Maps
 )
-_ZONE_FIELDS = ("shortname", "region", "zone")
+_KIND_FIELDS = ("units", "signal_type", "emissionFactorType")
 _MERGED_FIELDS = ("meta", "intensity")
 _LIST_FIELDS = ("data", "forecast", "history", "regions")
+_NESTING_FIELDS = frozenset({*_MERGED_FIELDS, *_LIST_FIELDS, "unix_seconds"})
+_MAX_NESTING = 32
 
 _Record = dict[str, Any]
 
 
 def read_intensity_reply(file: File, choice: str | None) -> Points:
-    try:
-        records = list(_records(msgspec.json.decode(file.text), {}, file))
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise file.error(f"is not valid JSON ({error}). Save the whole reply again.") from None
+    records = list(_records([decode(file, file.text)], {}, file))
+    for record in records:
+        if record.get("error"):  # in a list of replies, its span would pass for a hole
+            raise file.error(
+                f"holds the service's error {str(record['error'])[:200]}. Ask for the data again."
+            )
     for service in _SERVICES:
-        readings = [each for each in records if service.time in each and each.keys() & service.values]
-        if readings:
+        if readings := [each for each in records if service.time in each and each.keys() & service.values]:
             return _points(file, service, readings, choice)
     raise file.error(
         "holds no CO2 intensity. Give a reply of NESO's /intensity, WattTime's /historical or /forecast, "
@@ -49,44 +51,57 @@ def read_intensity_reply(file: File, choice: str | None) -> Points:
     )
 
 
-def _records(node: Any, outer: _Record, file: File) -> Iterator[_Record]:
+def _records(nodes: list[Any], outer: _Record, file: File, depth: int = 0) -> Iterator[_Record]:
     """The innermost objects of a reply, each with the fields of those around it."""
-    if isinstance(node, list):
-        for item in node:
-            yield from _records(item, outer, file)
-    elif isinstance(node, dict):
-        fields = outer | node
-        for name in _MERGED_FIELDS:
-            if isinstance(fields.get(name), dict):
-                fields |= fields.pop(name)
-        inner = [fields.pop(name) for name in _LIST_FIELDS if isinstance(fields.get(name), list | dict)]
-        if isinstance(fields.get("unix_seconds"), list):
-            arrays = {name: array for name, array in fields.items() if isinstance(array, list) and array}
-            if len(set(map(len, arrays.values()))) > 1:
-                raise file.error(f"its arrays {', '.join(arrays)} differ in length. Save the reply again.")
-            yield from (dict(zip(arrays, row, strict=True)) for row in zip(*arrays.values(), strict=True))
-        elif inner:
-            yield from _records(inner, fields, file)
-        else:
-            yield fields
+    if depth > _MAX_NESTING:
+        raise file.error(f"is nested more than {_MAX_NESTING} deep, the limit. Give the reply as it came.")
+    for node in nodes:
+        if isinstance(node, list):
+            yield from _records(node, outer, file, depth + 1)
+        elif isinstance(node, dict):
+            fields = outer | node
+            if _NESTING_FIELDS.isdisjoint(node):
+                yield fields
+                continue
+            for name in _MERGED_FIELDS:
+                if isinstance(fields.get(name), dict):
+                    fields |= fields.pop(name)
+            inner = [fields.pop(name) for name in _LIST_FIELDS if isinstance(fields.get(name), list | dict)]
+            if isinstance(fields.get("unix_seconds"), list):
+                yield from _rows(fields, file)
+            else:
+                yield from _records(inner, fields, file, depth + 1) if inner else [fields]
+
+
+def _rows(fields: _Record, file: File) -> Iterator[_Record]:
+    """Energy-Charts gives an array for each field."""
+    arrays = {name: array for name, array in fields.items() if isinstance(array, list) and array}
+    if len(set(map(len, arrays.values()))) > 1:
+        raise file.error(f"its arrays {', '.join(arrays)} differ in length. Save the reply again.")
+    return (dict(zip(arrays, row, strict=True)) for row in zip(*arrays.values(), strict=True))
 
 
 def _points(file: File, service: _Service, readings: list[_Record], choice: str | None) -> Points:
-    zones = [next((str(each[name]) for name in _ZONE_FIELDS if name in each), "") for each in readings]
+    zones = [str(each.get("shortname") or each.get("region") or each.get("zone") or "") for each in readings]
+    zones = one_spelling(zones)
     fields, zone = service.values, zones[0]
     if len(set(zones)) > 1:
         zone = choose(file.name, zones, choice)
     elif choice is not None and (chosen := choose(file.name, filter(None, [*fields, zone]), choice)) != zone:
         fields = (chosen,)
     readings = [reading for reading, its_zone in zip(readings, zones, strict=True) if its_zone == zone]
-    if "generated_at" in readings[0]:
-        issued = sorted(readings, key=lambda reading: str(reading.get("generated_at")))
-        readings = list({str(reading[service.time]): reading for reading in issued}.values())
-
+    for name in _KIND_FIELDS:
+        if len(kinds := {str(each[name]) for each in readings if name in each}) > 1:
+            raise file.error(
+                f"mixes readings whose {name} is {' and '.join(sorted(kinds))}. Give only one kind."
+            )
     units = str(readings[0].get("units", "not stated"))
     unit = unit_in(units) if service.needs_units else 1.0
     if unit is None:
         raise file.error(f"holds no CO2 intensity: its units are {units}. Ask for co2_moer in lbs/MWh.")
+    if "generated_at" in readings[0]:
+        issued = sorted(readings, key=lambda reading: str(reading.get("generated_at")))
+        readings = list({str(reading[service.time]): reading for reading in issued}.values())
 
     def place(row: int) -> str:
         return f"{file.name}, reading {row + 1}"

@@ -7,9 +7,9 @@ from dataclasses import replace
 from datetime import tzinfo
 from typing import NamedTuple
 
-from carbonplug.formats.cells import Cells
+from carbonplug.formats.cells import BLANKS, Cells
 from carbonplug.formats.files import File
-from carbonplug.formats.grid.points import Points, choose, grams_per_kwh, unit_in
+from carbonplug.formats.grid.points import Points, choose, grams_per_kwh, mentions, one_spelling, unit_in
 from carbonplug.formats.table import Column, Table, is_datum, read_table, simplified
 from carbonplug.formats.times import find_zone, parse_times
 from carbonplug.model.units import DAY, HOUR, MINUTE, Floats
@@ -66,7 +66,8 @@ def read_intensity_table(file: File, choice: str | None, zone: tzinfo) -> Points
     clock, used = _time_cells(table)
     key = next((column for column in (_HOST, *_ZONES) if column in table), None)
     rows: dict[str, list[int]] = defaultdict(list)
-    for row, label in enumerate(table[key].text() if key else ()):
+    labels = table[key].text() if key else []
+    for row, label in enumerate(labels if key is _HOST else one_spelling(labels)):
         rows[label].append(row)
 
     label = ""
@@ -142,7 +143,7 @@ def _value_position(table: Table, used: set[int], choice: str | None) -> int:
     named = ([each for each in table.positions(column) if each in free] for column in _PREFERRED)
     preferred = next(filter(None, named), []) if choice is None else []
     options = preferred or [position for position in free if table.header[position]]
-    options = [each for each in options if any(map(is_datum, table.columns[each][:500]))] or preferred
+    options = [each for each in options if _may_be_meant(table, each, choice)] or preferred
     headings = [table.header[position] for position in options]
     rates = [each for each in headings if unit_in(each) or not _is_other_quantity(each)]
     if not rates:
@@ -154,6 +155,13 @@ def _value_position(table: Table, used: set[int], choice: str | None) -> int:
     if headings.count(heading) > 1:
         raise table.file.error(f'has several columns named "{heading}". Rename all but one.')
     return options[headings.index(heading)]
+
+
+def _may_be_meant(table: Table, position: int, choice: str | None) -> bool:
+    """A chosen column counts even if it starts blank: actual values must not stand in for a forecast."""
+    cells = table.columns[position][:500]
+    chosen = choice is not None and mentions(table.header[position], choice)
+    return any(map(is_datum, cells)) or (chosen and BLANKS.issuperset(cell.strip().lower() for cell in cells))
 
 
 def _is_other_quantity(heading: str) -> bool:
