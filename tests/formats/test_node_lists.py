@@ -39,6 +39,11 @@ def test_slurm_json(site):
     assert site(json.dumps({"nodes": [node]})) == {"a": (2, 5 * MIB, 2, UNLIMITED, {"p"})}
 
 
+def test_slurm_json_with_unset_fields_and_free_text(site):
+    node = {"name": "a", "cpus": 2, "gres": None, "tres": "cpu=2,gres/gpu=3", "reason": "was NodeName=b"}
+    assert site(json.dumps({"nodes": [node]})) == {"a": (2, UNLIMITED, 3, UNLIMITED, set())}
+
+
 def test_slots_of_one_machine_are_one_host(site):
     assert site((LOGS / "condor_status.txt").read_text()) == {
         "head.example.org": (8, 32000 * MIB, 0, UNLIMITED, set()),
@@ -59,9 +64,10 @@ def test_every_node_keeps_its_name_and_cores(site, cores):
         ("Name OpSys Arch\nslot1@a LINUX X86_64", {}, "condor_status -af:th Machine"),
         ('NodeName=a"/> CPUTot=1', {}, "cannot name a host"),
         ("NodeName=a RealMemory=5", {}, 'node "a" has nan cores'),
+        ('// pool\n[{"Machine": "m", "TotalCpus": 1}]', {}, "JSON has no comments"),
         (SCONTROL, {"cores": 4}, "Leave those options out"),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_faults(site, text, options, message):
     with pytest.raises(InputError, match=message):

@@ -14,7 +14,7 @@ import numpy as np
 
 from carbonplug.formats.cells import Cells
 from carbonplug.formats.files import File
-from carbonplug.formats.json_values import checked, decode
+from carbonplug.formats.json_values import checked, decode, is_json
 from carbonplug.formats.table import Column, read_table
 from carbonplug.model.units import LONGEST_SECONDS, Floats
 
@@ -69,7 +69,7 @@ class Ads:
 def read_ads(file: File, wanted: Sequence[str], names: Sequence[str] = (), free_text: str = "") -> Ads:
     """The `wanted` attributes. The first marks a table's header, or `names` are its columns."""
     head = file._replace(data=file.data[:_HEAD_BYTES]).text.lstrip()
-    if not names and re.match(r"\{|\[\s*[{\]]", head):
+    if not names and is_json(file):
         return _gathered(file, _json_ads(file, head), wanted)
     if not names and re.search(LONG_FORM, head):
         return _gathered(file, _long_ads(file, wanted), wanted)
@@ -108,13 +108,13 @@ def _json_ads(file: File, head: str) -> Iterator[dict[str, Any]]:
     text, head = file.text, head.replace("\r", "\n")
     text = text if "\n" in text else text.replace("\r", "\n")
     parts: Iterable[tuple[int, str | msgspec.Raw]]
-    if re.match(r"\{.*\}[ \t\r]*$", head.partition("\n")[0]) or (head[0] == "{" and "\n" not in head):
+    if re.match(r"\{.*\}[ \t\r]*$", head.partition("\n")[0]) or (head[:1] == "{" and "\n" not in head):
         parts = ((line, part) for line, part in enumerate(text.split("\n"), 1) if part and not part.isspace())
     else:
         try:
             parts = zip(
                 repeat(1),
-                msgspec.json.decode(text if head[0] == "[" else f"[{text}]", type=list[msgspec.Raw]),
+                msgspec.json.decode(text if head[:1] == "[" else f"[{text}]", type=list[msgspec.Raw]),
             )
         except (msgspec.DecodeError, RecursionError):
             parts = [(1, text)]

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from carbonplug.accounting.arrays import sum_by
 from carbonplug.formats.files import File, PathLike
-from carbonplug.formats.json_values import checked, decode
+from carbonplug.formats.json_values import checked, decode, is_json
 from carbonplug.formats.logs import slurm_values
 from carbonplug.formats.logs.classads import read_ads
 from carbonplug.formats.logs.named_columns import read_with_columns
@@ -39,7 +39,8 @@ class _Node(Struct):
     name: str
     cpus: float
     real_memory: float = math.nan
-    gres: str = ""
+    gres: str | None = None
+    tres: str | None = None
     partitions: list[str] = []
 
 
@@ -51,11 +52,11 @@ def read_node_list(path: PathLike) -> list[tuple[str, Hardware]]:
     """Each node once, whatever its state."""
     file, columns = read_with_columns(path)
     text = file.text
-    if re.search(r"(?i)\bNodeName=", text):
-        nodes = _slurm_text(file)
-    elif re.match(r'(?s)\s*\{.*"nodes"\s*:', text):
-        listed = checked(decode(file, text), _Reply, file.name).nodes
-        nodes = (_slurm_node(file, node, math.nan) for node in listed)
+    nodes: Iterator[tuple[str, Hardware]]
+    if is_json(file) and re.search(r'"nodes"\s*:\s*\[\s*\{', text):
+        nodes = map(partial(_slurm_node, file), checked(decode(file, text), _Reply, file.name).nodes)
+    elif re.search(r"(?im)(^|\r)[ \t]*NodeName=", text):
+        nodes = map(partial(_slurm_node, file), _slurm_text(file))
     elif re.search(r"(?i)\bmachine\b", ",".join(columns) or text):
         nodes = _condor(file, columns)
     else:
@@ -85,31 +86,32 @@ def _hardware(
     return Hardware(int(cores), memory, int(gpus), gpu_memory)  # Slurm's RealMemory is 1 where it is not set
 
 
-def _slurm_node(file: File, node: _Node, tracked_gpus: float) -> tuple[str, Hardware]:
+def _slurm_node(file: File, node: _Node) -> tuple[str, Hardware]:
+    gres, tres = node.gres or "", node.tres or ""
     try:
-        gpus = slurm_values.gpus_in_gres(node.gres) or float(np.nan_to_num(tracked_gpus))
+        gpus = slurm_values.gpus_in_gres(gres) or float(np.nan_to_num(slurm_values.resources(tres).gpus))
     except ValueError:
         raise file.error(
-            f'node "{node.name}" has the Gres "{node.gres}". Write it like gpu:a100:4.'
+            f'node "{node.name}" has the Gres "{gres}" and the CfgTRES "{tres}". '
+            "Write them like gpu:a100:4 and cpu=32,gres/gpu=4."
         ) from None
     hardware = _hardware(file, node.name, node.cpus, node.real_memory, gpus)
     return node.name, hardware._replace(partitions=tuple(sorted(node.partitions)))
 
 
-def _slurm_text(file: File) -> Iterator[tuple[str, Hardware]]:
+def _slurm_text(file: File) -> Iterator[_Node]:
     """A field's first mention counts, because a node's `Reason` and `Comment` come last and are free text."""
     for block in re.split(r"(?im)(?:^|\r)[ \t]*(?=NodeName=)", file.text)[1:]:
         fields = {key.lower(): value for key, value in reversed(re.findall(r"(?<!\S)(\w+)=(\S*)", block))}
         name, partitions = fields["nodename"], fields.get("partitions", "")
         try:
             cores, memory = (slurm_values.size(fields.get(key, "")) for key in ("cputot", "realmemory"))
-            gpus = slurm_values.resources(fields.get("cfgtres", "")).gpus
         except ValueError:
             raise file.error(
-                f'node "{name}" has no number in CPUTot, RealMemory or CfgTRES. Export it again.'
+                f'node "{name}" has no number in CPUTot or RealMemory. Export it again.'
             ) from None
         listed = [] if partitions.lower() in slurm_values.UNSET else partitions.split(",")
-        yield _slurm_node(file, _Node(name, cores, memory, fields.get("gres", ""), listed), gpus)
+        yield _Node(name, cores, memory, fields.get("gres"), fields.get("cfgtres"), listed)
 
 
 def _condor(file: File, columns: Sequence[str]) -> Iterator[tuple[str, Hardware]]:
