@@ -34,6 +34,8 @@ def test_events_sort_by_time_and_hosts_return_before_others_leave(read):
         ('{"type": "machine_available", "resources": "2-5", "timestamp": 1}', "platform lacks: 4-5"),
         ('{"type": "machine_available", "resources": "node1", "timestamp": 1}', "not names"),
         ('{"type": "machine_available", "timestamp": 1}', 'lacks the field "resources"'),
+        ('{"type": "Machine-Unavailable", "resources": "1", "timestamp": 1}', "Write machine_unavailable"),
+        ('{"type": "machine_availabel", "resources": "1", "timestamp": 1}', "Write machine_available"),
         ('{"type": "x", "timestamp": -1}', 'field "timestamp"'),
         ('{"type": "x", "timestamp": NaN}', "not valid JSON"),
     ],
@@ -46,3 +48,11 @@ def test_faulty_event_is_named_by_its_line(read, line, message):
 def test_list_of_events_is_refused_with_the_mend(read):
     with pytest.raises(InputError, match="one event to a line"):
         read("[", '{"type": "x", "timestamp": 0}', "]")
+
+
+@pytest.mark.parametrize("end", ["\r", "\r\n"])
+def test_other_line_ends(read, end):
+    assert [event.time for event in read(end.join(f'{{"type": "x", "timestamp": {t}}}' for t in "12"))] == [
+        1,
+        2,
+    ]

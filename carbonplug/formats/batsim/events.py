@@ -1,5 +1,7 @@
 """Batsim's external events: one JSON object to a line."""
 
+import re
+from difflib import get_close_matches
 from typing import Any
 
 from msgspec import Struct
@@ -32,7 +34,7 @@ def read_events(path: PathLike, hosts: int) -> list[ExternalEvent]:
         )
     events = [
         _event(decode(file, line, number), hosts, f"{file.name}:{number}: event")
-        for number, line in enumerate(file.text.split("\n"), 1)
+        for number, line in enumerate(re.split(r"\r\n?|\n", file.text), 1)
         if line.strip()
     ]
     return sorted(events, key=lambda event: (event.time, _HOST_EVENTS.get(event.type, len(_HOST_EVENTS))))
@@ -41,6 +43,10 @@ def read_events(path: PathLike, hosts: int) -> list[ExternalEvent]:
 def _event(description: Any, hosts: int, subject: str) -> ExternalEvent:
     fields = checked(description, _Fields, subject)
     if fields.type not in _HOST_EVENTS:
+        if meant := get_close_matches(fields.type.lower(), _HOST_EVENTS, 1, cutoff=0.9):
+            raise InputError(
+                f'{subject} has the type "{fields.type}", which no host obeys. Write {meant[0]}.'
+            )
         return ExternalEvent(fields.timestamp, fields.type, None, description)
     resources = str(checked(description, _HostFields, subject).resources)
     try:
