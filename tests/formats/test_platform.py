@@ -183,6 +183,21 @@ def test_fault_names_its_line(read, body, message):
         read(body)
 
 
+@pytest.mark.parametrize("amount", ["-1Gbps", "NaN", "inf", "1e999Bps", "5Mbps,-1Mbps"])
+@pytest.mark.parametrize(
+    "element",
+    [
+        '<link id="l" bandwidth="{}" latency="0"/>',
+        '<link id="l" bandwidth="54Mbps,1.25e8" latency="{}"/>',
+        '<cluster id="c" radical="0" speed="1f" bw="{}" lat="0s"/>',
+        '<cluster id="c" radical="0" speed="1f" bw="1Bps" lat="5E-5" bb_lat="{}"/>',
+    ],
+)
+def test_links_need_amounts_that_can_be(read, element, amount):
+    with pytest.raises(InputError, match=f'p.xml:4: .*="{amount}". Give a finite amount'):
+        read(host() + element.format(amount))
+
+
 def test_blank_lines_before_the_declaration_count_as_lines(read):
     with pytest.raises(InputError, match=r"p\.xml:6: .*in speed"):
         read(host(speed="fast"), head="\n\n" + HEAD)

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Hashable, Mapping
 from pathlib import Path
+from string import ascii_letters
 from typing import TypeAlias
 
 from lxml import etree
@@ -12,6 +13,7 @@ from carbonplug.errors import InputError
 from carbonplug.formats.files import File, PathLike, read_file
 from carbonplug.formats.platform.host_power import PowerFiles
 from carbonplug.formats.platform.host_type import host_type
+from carbonplug.formats.quantities import quantity
 from carbonplug.model.platform import Host, HostType, Platform
 
 MAX_HOSTS = 1_000_000
@@ -39,6 +41,7 @@ _ATTRIBUTES = {
     },
 }
 """All that SimGrid allows on the elements that declare hosts. `power` is version 3's word for `speed`."""
+_LINK_AMOUNT = re.compile(r"bandwidth|latency|limiter_link|((bb|loopback)_)?(bw|lat)|bw_(in|out)")
 _ZONE_ROUTES = ("zoneRoute", "ASroute")
 _WITHOUT_HOSTS = {
     *_ZONE_ROUTES,
@@ -98,6 +101,8 @@ class _Reader:
         self._read_children(self.root, {})
         for route in self.root.iter(*_ZONE_ROUTES):
             self._check_gateways(route)
+        for element in self.root.iter("link", "backbone", "cluster", "cabinet", "peer"):
+            self._check_links(element)
         for name, role in self.given_roles.items():
             if name not in self.places and name != "master_host":
                 raise self.file.error(f'has no host "{name}" to take the role "{role}". Check the name.')
@@ -249,6 +254,17 @@ class _Reader:
             line = self.places[min(taken)][0].sourceline
             raise self._error(element, f'repeats the name "{min(taken)}" from line {line}. Rename one.')
         self.places.update(new)
+
+    def _check_links(self, element: Element) -> None:
+        """Units are left to SimGrid. A Wi-Fi link has a list of bandwidths."""
+        for name, value in element.items():
+            if value and _LINK_AMOUNT.fullmatch(name):
+                numbers = (part.strip().rstrip(ascii_letters) for part in re.split("[,;]", value))
+                if any(quantity(number, {"": 1.0}) is None for number in numbers):
+                    raise self._error(
+                        element,
+                        f'has {name}="{value}". Give a finite amount from 0 up, such as 10Gbps or 50us.',
+                    )
 
     def _check_gateways(self, route: Element) -> None:
         def holds(end: str, gateway: str) -> bool:
