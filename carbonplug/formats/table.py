@@ -125,6 +125,7 @@ def read_table(
         start = _by_shape(heads)
     if start is None:
         raise file.error(_no_header(heads, columns))
+    _check_one_separator(file, start, columns)
     units = _units(heads[start.separator], start)
     start = start._replace(line=start.line + bool(units))
     body = _without_notes(lines[start.line :], start.separator)
@@ -144,8 +145,14 @@ def is_datum(cell: str) -> bool:
 
 def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
     if len(separator) > 1:
-        return _split((re.sub(separator, "\t", line.strip()) for line in lines), "\t")
+        return _split((re.sub(separator, "\t", _unwrapped(line)) for line in lines), "\t")
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _unwrapped(line: str) -> str:
+    """A spreadsheet takes a row with spaces for one cell, and may save it in quotes or before empty cells."""
+    line = line.strip().rstrip(",;")
+    return line[1:-1].strip() if line[:1] == '"' and line.find('"', 1) == len(line) - 1 else line
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -235,6 +242,18 @@ def _no_header(heads: _Heads, columns: Sequence[Column]) -> str:
     wanted = ",".join(column.name for column in columns if column.required)
     problem = f"has no column {', '.join(missing)}" if missing else "holds no table"
     return f'{problem}. It needs a header such as "{wanted}", then one line for each row.'
+
+
+def _check_one_separator(file: File, start: _Start, columns: Sequence[Column]) -> None:
+    """A column that a spreadsheet adds to rows which it did not split would hide the last of their own."""
+    last = start.header[-1]
+    joined = re.fullmatch(r'[^\s,;(\[]+([,;])"?[^\W\d].*', last)
+    if joined and start.separator in ("|", _ALIGNED, _SPACED) and not _found([last], columns):
+        raise file.error(
+            f'the heading "{last}" holds a "{joined[1]}", which does not separate the other columns. '
+            "Use one separator throughout, or rename the column.",
+            start.line,
+        )
 
 
 def _units(head: list[tuple[int, list[str]]], start: _Start) -> list[str]:

@@ -31,6 +31,8 @@ def table(text, **options):
         "node,idle_watts\na,1.5\nb,2000\nTotal,2001.5\n\nNo warranty, express or implied.\n",
         "node,idle_watts\na,1.5\nnode,idle_watts\nb,2000\n",
         "node   idle_watts\n-----  ----------\na      1.5\nb      2000\n",
+        '"node idle_watts"\n"a 1.5"\n"b 2000"\n',
+        "node idle_watts,\na 1.5,\nb 2000,\n",
         "| node | idle_watts |\n|---|---|\n| a | 1.5 |\n| b | 2000 |\n",
     ],
 )
@@ -68,6 +70,8 @@ def test_blanks_are_nan_only_where_they_are_allowed():
         ("node,idle_watts\na,1\nb,lots\n", 't.csv:3: idle_watts is "lots"'),
         ('node,idle_watts,note\na,1,"two\nlines"\n\nb,inf,\n', 't.csv:5: idle_watts is "inf"'),
         ('node,idle_watts,note\na,1,"open\nb,2,x\n', "t.csv:2: a quote opens here"),
+        ("node idle_watts note,Remarks\na 1 x,checked\n", 't.csv:1: the heading "note,Remarks" holds a ","'),
+        ("node|idle_watts|note;Remarks\na|1|x;checked\n", 't.csv:1: the heading "note;Remarks" holds a ";"'),
         ("node;idle_watts\na;1,500\n", "Write 1.500 or 1500"),
         ("node;idle_watts\na;1,5\nb;2.5\n", 't.csv:3: idle_watts is "2.5"'),
     ],
