@@ -5,6 +5,8 @@ from dataclasses import replace
 from statistics import fmean
 from typing import NamedTuple, TypeAlias
 
+import numpy as np
+
 from carbonplug.formats.files import PathLike, read_file
 from carbonplug.formats.table import Column, read_table
 from carbonplug.formats.workflows.task_records import amounts
@@ -27,6 +29,8 @@ class PredictionTable:
         self.source = file.source
         tasks, nodes, seconds = (table[column] for column in _REQUIRED)
         ids = [text.removesuffix(".0") for text in table[Column("id")].text()]
+        self._labels = list(zip(tasks.text(), ids, strict=True))
+        tasks.require(np.array(list(map(any, self._labels))), "but a row needs a task or an id. Add one.")
         cpu = table[Column("cpu_percent")]
         percents = amounts(replace(cpu, raw=[text.removesuffix("%") for text in cpu.text()]))
         self.nodes = list(dict.fromkeys(nodes.text()))
@@ -47,6 +51,14 @@ class PredictionTable:
         if key not in self._found:
             self._found[key] = {node: _mean(rows) for node, rows in self._rows.get(key, {}).items()}
         return self._found[key]
+
+    def unused_tasks(self) -> list[str]:
+        """The names that no call of `find` has led to, such as misspelt ones."""
+        asked = {task for task, _ in self._found}
+        used = {
+            task for task, id in self._labels if task.casefold() in asked or (id and ("", id) in self._found)
+        }
+        return sorted({task for task, _ in self._labels if task} - used)
 
 
 def _mean(rows: list[Expected]) -> Expected:
