@@ -5,7 +5,10 @@ from datetime import UTC, datetime
 import pytest
 
 from carbonplug.errors import InputError
+from carbonplug.formats.grid.grids import load_grids
 from carbonplug.formats.grid.intensity import read_intensity
+from carbonplug.formats.platform.reader import read_platform
+from tests.support import ROOT
 
 NOON = datetime(2024, 6, 15, 12, tzinfo=UTC).timestamp()
 REGIONS = "Regional forecast\nDatetime (UTC), North, South\n2024-06-15T12:00Z,1,100\n2024-06-15T13:00Z,2,300"
@@ -174,3 +177,24 @@ def test_actual_values_do_not_stand_in_for_a_forecast_that_starts_blank(read):
     assert read(f"time,actual,forecast\n{rows}600,100,7", choice="#forecast").grams_per_kwh.tolist() == [7]
     with pytest.raises(InputError, match="holds no value"):
         read(f"time,actual,forecast\n{rows}", choice="#forecast")
+
+
+@pytest.mark.parametrize(
+    ("text", "choice"),
+    [
+        ("time,actual,forecast\n0,100,7", ""),
+        ("time,Actual,Predicted (g/kWh)\n0,100,7", ""),
+        ("time,zone,actual,forecast\n0,A,100,7\n0,B,200,8", "#A"),
+        ("time,actual,forecast\n0,7,100", "#actual"),
+        ("time,intensity,load forecast (MW),predicted wind,forecast source\n0,7,100,100,model", ""),
+        ('{"data": [{"from": 0, "shortname": "A", "intensity": {"actual": 100, "forecast": 7}}]}', "#A"),
+        ('{"unix_seconds": [0], "co2eq": [100], "co2eq_forecast": [7]}', ""),
+        ('{"zone": "DE", "datetime": 0, "carbonIntensity": 7}', ""),
+    ],
+)
+def test_a_forecast_does_not_give_away_the_actual_values(tmp_path, text, choice):
+    (tmp_path / "f").write_text(text)
+    grids = load_grids(
+        read_platform(ROOT / "platforms/cluster32.xml"), [], f"{tmp_path}/f{choice}", forecast=True
+    )
+    assert grids.of(0).grams_per_kwh.tolist() == [7]

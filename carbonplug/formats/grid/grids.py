@@ -32,11 +32,15 @@ def load_grids(
     timezone: str | None = None,
     repeat: bool = False,
     until: float | None = None,
+    forecast: bool = False,
 ) -> Grids:
-    """Each host's series, from `intensity` or else the platform, with `start` as its second 0."""
+    """Each host's series, from `intensity` or else the platform, with `start` as its second 0.
+
+    With `forecast`, a file that has both actual and forecast values gives the forecast ones.
+    """
     own = log_date(workloads)
     zone = find_zone(timezone) if timezone else (own and own.tzinfo) or UTC
-    reader = SpecReader(zone)
+    reader = SpecReader(zone, forecast)
     series, index = _Assignment(platform, reader, reader.read(intensity)).resolve()
     if repeat:
         series = [_repeating(each) for each in series]

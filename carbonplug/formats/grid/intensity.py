@@ -30,9 +30,9 @@ def read_intensity(*paths: PathLike, timezone: str | None = None) -> Intensity:
     return join(parts)
 
 
-def read_points(path: PathLike, zone: tzinfo) -> tuple[Points | HostPoints, Source]:
+def read_points(path: PathLike, zone: tzinfo, forecast: bool = False) -> tuple[Points | HostPoints, Source]:
     name, choice = split_choice(path)
     file = read_file(name)
     if is_json(file):
-        return read_intensity_reply(file, choice), file.source
-    return read_intensity_table(file, choice, zone), file.source
+        return read_intensity_reply(file, choice, forecast), file.source
+    return read_intensity_table(file, choice, zone, forecast), file.source

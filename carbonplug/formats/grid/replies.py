@@ -15,7 +15,7 @@ from carbonplug.model.units import HOUR, MINUTE
 class _Service(NamedTuple):
     time: str
     values: tuple[str, ...]
-    """Its value fields. The first that is not null throughout is read."""
+    """Its value fields, the forecast last. The first that is not null throughout is read."""
     step_seconds: float
     needs_units: bool = False
 
@@ -35,7 +35,7 @@ _MAX_NESTING = 32
 _Record = dict[str, Any]
 
 
-def read_intensity_reply(file: File, choice: str | None) -> Points:
+def read_intensity_reply(file: File, choice: str | None, forecast: bool) -> Points:
     records = list(_records([decode(file, file.text)], {}, file))
     for record in records:
         if record.get("error"):  # in a list of replies, its span would pass for a hole
@@ -44,7 +44,7 @@ def read_intensity_reply(file: File, choice: str | None) -> Points:
             )
     for service in _SERVICES:
         if readings := [each for each in records if service.time in each and each.keys() & service.values]:
-            return _points(file, service, readings, choice)
+            return _points(file, service, readings, choice, forecast)
     raise file.error(
         "holds no CO2 intensity. Give a reply of NESO's /intensity, WattTime's /historical or /forecast, "
         "Energy-Charts' /co2eq or Electricity Maps' /carbon-intensity, or a table of times and g/kWh."
@@ -81,14 +81,17 @@ def _rows(fields: _Record, file: File) -> Iterator[_Record]:
     return (dict(zip(arrays, row, strict=True)) for row in zip(*arrays.values(), strict=True))
 
 
-def _points(file: File, service: _Service, readings: list[_Record], choice: str | None) -> Points:
+def _points(
+    file: File, service: _Service, readings: list[_Record], choice: str | None, forecast: bool
+) -> Points:
     zones = [str(each.get("shortname") or each.get("region") or each.get("zone") or "") for each in readings]
     zones = one_spelling(zones)
-    fields, zone = service.values, zones[0]
+    fields, zone = service.values[-1:] if forecast else service.values, zones[0]
     if len(set(zones)) > 1:
         zone = choose(file.name, zones, choice)
-    elif choice is not None and (chosen := choose(file.name, filter(None, [*fields, zone]), choice)) != zone:
-        fields = (chosen,)
+    elif choice is not None:
+        chosen = choose(file.name, filter(None, [*service.values, zone]), choice)
+        fields = fields if chosen == zone else (chosen,)
     readings = [reading for reading, its_zone in zip(readings, zones, strict=True) if its_zone == zone]
     for name in _KIND_FIELDS:
         if len(kinds := {str(each[name]) for each in readings if name in each}) > 1:

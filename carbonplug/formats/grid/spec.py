@@ -46,8 +46,8 @@ class Supply(NamedTuple):
 class SpecReader:
     """Reads each file once, however many zones or hosts name it."""
 
-    def __init__(self, zone: tzinfo) -> None:
-        self._zone = zone
+    def __init__(self, zone: tzinfo, forecast: bool = False) -> None:
+        self._zone, self._forecast = zone, forecast
         self._files: dict[str, tuple[Points | HostPoints, Source]] = {}
 
     @property
@@ -94,7 +94,7 @@ class SpecReader:
 
     def _file(self, path: str) -> Points | HostPoints:
         if path not in self._files:
-            self._files[path] = read_points(os.path.expanduser(path), self._zone)  # noqa: PTH111
+            self._files[path] = read_points(os.path.expanduser(path), self._zone, self._forecast)  # noqa: PTH111
         return self._files[path][0]
 
     def _points(self, pairs: list[tuple[Any, Any]]) -> Points:

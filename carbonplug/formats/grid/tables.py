@@ -21,6 +21,9 @@ TIME = Column(
     r"( (utc|gmt|local|ces?t|s|seconds|ms|min|minutes|h|hours|d|days))?",
 )
 _VALUE = Column("carbon_intensity", r".*(intensit|co2|moer).*|actual|value|ci")
+_FORECAST = Column(
+    "forecast", r".*\bforecast\b.*|(forecast|predict)\w*( (carbon|co2|intensity|g|gco2\w*)\b.*)?"
+)
 _DAY = Column("date", "(date|datum|day)( utc| gmt)?")
 _CLOCK = Column("time", "(start|start time|from|time|hours?|heures?|uhrzeit|zeit)( utc| gmt)?")
 _END = Column("end", "(end|to|until)( time)?( utc| gmt)?")
@@ -59,7 +62,7 @@ class HostPoints(NamedTuple):
         )
 
 
-def read_intensity_table(file: File, choice: str | None, zone: tzinfo) -> Points | HostPoints:
+def read_intensity_table(file: File, choice: str | None, zone: tzinfo, forecast: bool) -> Points | HostPoints:
     table = read_table(file, [TIME, _VALUE, _HOST], by_shape=True)
     if not any(table.header):
         table = _with_headings(table)
@@ -76,7 +79,7 @@ def read_intensity_table(file: File, choice: str | None, zone: tzinfo) -> Points
     if rows and not by_host:
         label = choose(file.name, rows, choice if names_a_key or len(rows) > 1 else None)
         choice = None if names_a_key or len(rows) > 1 else choice
-    values = table[_value_position(table, used, choice)]
+    values = table[_value_position(table, used, choice, forecast)]
     if len(rows) > 1 and not by_host:
         clock, values = clock.take(rows[label]), values.take(rows[label])
     if not label and choice and not _VALUE.matches(values.name):
@@ -138,12 +141,14 @@ def _time_cells(table: Table) -> tuple[Cells, set[int]]:
     return table[position], used | {position}
 
 
-def _value_position(table: Table, used: set[int], choice: str | None) -> int:
+def _value_position(table: Table, used: set[int], choice: str | None, forecast: bool) -> int:
     free = [position for position in range(len(table.header)) if position not in used]
     named = ([each for each in table.positions(column) if each in free] for column in _PREFERRED)
-    preferred = next(filter(None, named), []) if choice is None else []
+    forecasts = [each for each in free if forecast and _is_forecast(table, each)]
+    preferred = (forecasts or next(filter(None, named), [])) if choice is None else []
     options = preferred or [position for position in free if table.header[position]]
-    options = [each for each in options if _may_be_meant(table, each, choice)] or preferred
+    asked = [each for each in options if choice and mentions(table.header[each], choice)]
+    options = [each for each in options if _holds_numbers(table, each, or_blanks=each in asked)] or preferred
     headings = [table.header[position] for position in options]
     rates = [each for each in headings if unit_in(each) or not _is_other_quantity(each)]
     if not rates:
@@ -157,11 +162,18 @@ def _value_position(table: Table, used: set[int], choice: str | None) -> int:
     return options[headings.index(heading)]
 
 
-def _may_be_meant(table: Table, position: int, choice: str | None) -> bool:
-    """A chosen column counts even if it starts blank: actual values must not stand in for a forecast."""
+def _holds_numbers(table: Table, position: int, *, or_blanks: bool) -> bool:
+    """A column that was asked for counts even if it starts blank, so that no other stands in for it."""
     cells = table.columns[position][:500]
-    chosen = choice is not None and mentions(table.header[position], choice)
-    return any(map(is_datum, cells)) or (chosen and BLANKS.issuperset(cell.strip().lower() for cell in cells))
+    return any(map(is_datum, cells)) or (
+        or_blanks and BLANKS.issuperset(cell.strip().lower() for cell in cells)
+    )
+
+
+def _is_forecast(table: Table, position: int) -> bool:
+    heading = table.header[position]
+    is_rate = bool(unit_in(heading)) or not _is_other_quantity(heading)
+    return _FORECAST.matches(heading) and is_rate and _holds_numbers(table, position, or_blanks=True)
 
 
 def _is_other_quantity(heading: str) -> bool:
