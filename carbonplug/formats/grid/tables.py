@@ -7,9 +7,9 @@ from dataclasses import replace
 from datetime import tzinfo
 from typing import NamedTuple
 
-from carbonplug.formats.cells import Cells
+from carbonplug.formats.cells import BLANKS, Cells
 from carbonplug.formats.files import File
-from carbonplug.formats.grid.points import Points, choose, grams_per_kwh, unit_in
+from carbonplug.formats.grid.points import Points, choose, grams_per_kwh, mentions, one_spelling, unit_in
 from carbonplug.formats.table import Column, Table, is_datum, read_table, simplified
 from carbonplug.formats.times import find_zone, parse_times
 from carbonplug.model.units import DAY, HOUR, MINUTE, Floats
@@ -21,6 +21,9 @@ TIME = Column(
     r"( (utc|gmt|local|ces?t|s|seconds|ms|min|minutes|h|hours|d|days))?",
 )
 _VALUE = Column("carbon_intensity", r".*(intensit|co2|moer).*|actual|value|ci")
+_FORECAST = Column(
+    "forecast", r".*\bforecast\b.*|(forecast|predict)\w*( (carbon|co2|intensity|g|gco2\w*)\b.*)?"
+)
 _DAY = Column("date", "(date|datum|day)( utc| gmt)?")
 _CLOCK = Column("time", "(start|start time|from|time|hours?|heures?|uhrzeit|zeit)( utc| gmt)?")
 _END = Column("end", "(end|to|until)( time)?( utc| gmt)?")
@@ -59,14 +62,15 @@ class HostPoints(NamedTuple):
         )
 
 
-def read_intensity_table(file: File, choice: str | None, zone: tzinfo) -> Points | HostPoints:
+def read_intensity_table(file: File, choice: str | None, zone: tzinfo, forecast: bool) -> Points | HostPoints:
     table = read_table(file, [TIME, _VALUE, _HOST], by_shape=True)
     if not any(table.header):
         table = _with_headings(table)
     clock, used = _time_cells(table)
     key = next((column for column in (_HOST, *_ZONES) if column in table), None)
     rows: dict[str, list[int]] = defaultdict(list)
-    for row, label in enumerate(table[key].text() if key else ()):
+    labels = table[key].text() if key else []
+    for row, label in enumerate(labels if key is _HOST else one_spelling(labels)):
         rows[label].append(row)
 
     label = ""
@@ -75,7 +79,7 @@ def read_intensity_table(file: File, choice: str | None, zone: tzinfo) -> Points
     if rows and not by_host:
         label = choose(file.name, rows, choice if names_a_key or len(rows) > 1 else None)
         choice = None if names_a_key or len(rows) > 1 else choice
-    values = table[_value_position(table, used, choice)]
+    values = table[_value_position(table, used, choice, forecast)]
     if len(rows) > 1 and not by_host:
         clock, values = clock.take(rows[label]), values.take(rows[label])
     if not label and choice and not _VALUE.matches(values.name):
@@ -137,12 +141,14 @@ def _time_cells(table: Table) -> tuple[Cells, set[int]]:
     return table[position], used | {position}
 
 
-def _value_position(table: Table, used: set[int], choice: str | None) -> int:
+def _value_position(table: Table, used: set[int], choice: str | None, forecast: bool) -> int:
     free = [position for position in range(len(table.header)) if position not in used]
     named = ([each for each in table.positions(column) if each in free] for column in _PREFERRED)
-    preferred = next(filter(None, named), []) if choice is None else []
+    forecasts = [each for each in free if forecast and _is_forecast(table, each)]
+    preferred = (forecasts or next(filter(None, named), [])) if choice is None else []
     options = preferred or [position for position in free if table.header[position]]
-    options = [each for each in options if any(map(is_datum, table.columns[each][:500]))] or preferred
+    asked = [each for each in options if choice and mentions(table.header[each], choice)]
+    options = [each for each in options if _holds_numbers(table, each, or_blanks=each in asked)] or preferred
     headings = [table.header[position] for position in options]
     rates = [each for each in headings if unit_in(each) or not _is_other_quantity(each)]
     if not rates:
@@ -154,6 +160,20 @@ def _value_position(table: Table, used: set[int], choice: str | None) -> int:
     if headings.count(heading) > 1:
         raise table.file.error(f'has several columns named "{heading}". Rename all but one.')
     return options[headings.index(heading)]
+
+
+def _holds_numbers(table: Table, position: int, *, or_blanks: bool) -> bool:
+    """A column that was asked for counts even if it starts blank, so that no other stands in for it."""
+    cells = table.columns[position][:500]
+    return any(map(is_datum, cells)) or (
+        or_blanks and BLANKS.issuperset(cell.strip().lower() for cell in cells)
+    )
+
+
+def _is_forecast(table: Table, position: int) -> bool:
+    heading = table.header[position]
+    is_rate = bool(unit_in(heading)) or not _is_other_quantity(heading)
+    return _FORECAST.matches(heading) and is_rate and _holds_numbers(table, position, or_blanks=True)
 
 
 def _is_other_quantity(heading: str) -> bool:
