@@ -24,6 +24,7 @@ _SLOTS = REACH_DAYS * _PER_DAY
 _OFFSETS = SLOT_SECONDS * np.arange(_SLOTS)
 _PAST_DAYS = 28
 _HALF_LIFE_DAYS = 14
+_WEIGHTS = 2 ** (np.arange(_PAST_DAYS) / _HALF_LIFE_DAYS)
 _NOISY_SLOTS = 12
 """How long one draw of errors lasts: forecasts are issued a few times a day."""
 
@@ -80,7 +81,7 @@ class History:
 def _learn(series: Intensity, now: float, days: int) -> _Climate:
     edges = now + SLOT_SECONDS * np.arange(-days * _PER_DAY, 1, dtype=np.float64)
     past = (np.diff(series.integral(edges)) / SLOT_SECONDS).reshape(days, _PER_DAY)
-    usual = np.average(past, axis=0, weights=2 ** (np.arange(days) / _HALF_LIFE_DAYS))
+    usual = _WEIGHTS[:days] @ past / _WEIGHTS[:days].sum()
     departures = (past - usual).ravel()
     spectrum = np.fft.rfft(departures, 2048)
     covariance = np.fft.irfft(spectrum * spectrum.conj())[:_SLOTS]
@@ -138,19 +139,10 @@ class Supplied:
             raise InputError(f"--forecast {spec}: the hosts are on several grids. Give ZONE=FILE,ZONE=FILE.")
         self._start, self._history = grids.start, History()
         unnamed = Intensity.constant(math.inf)
-
-        def load(specs: list[str]) -> Grids:
-            zone = str(grids.start.tzinfo) if grids.start else None
-            repeat = any(series.repeats for series in grids.series)
-            everything: list[str | Intensity] = [*specs, *[unnamed] * by_zone]
-            return load_grids(platform, [], everything, start=grids.start, timezone=zone, repeat=repeat)
-
-        try:  # a file with both actual and forecast values would otherwise give away the actual ones
-            own = load([part if "#" in part else f"{part}#forecast" for part in parts])
-        except InputError as error:
-            if 'no series "forecast"' not in str(error):
-                raise
-            own = load(parts)
+        zone = str(grids.start.tzinfo) if grids.start else None
+        repeat = any(series.repeats for series in grids.series)
+        given: list[str | Intensity] = [*parts, *[unnamed] * by_zone]
+        own = load_grids(platform, [], given, start=grids.start, timezone=zone, repeat=repeat, forecast=True)
         if own.start and not grids.start:
             raise InputError(f"--forecast {spec}: has dates, but the run has none. Give --start DATE.")
         self.sources = own.sources

@@ -25,5 +25,9 @@ class Shelf(Generic[T]):
         position = self.things.index(thing, bisect_left(self.keys, key))
         del self.keys[position], self.things[position]
 
+    def last_up_to(self, key: float) -> T | None:
+        position = bisect_right(self.keys, key)
+        return self.things[position - 1] if position else None
+
     def up_to(self, key: float) -> list[T]:
         return self.things[: bisect_right(self.keys, key)]

@@ -62,6 +62,13 @@ def test_a_file_gives_its_forecast_column_and_must_cover_the_run(tmp_path):
         supplied(2 * HOUR, 0)
 
 
+@pytest.mark.parametrize(("heading", "choice"), [("Predicted", ""), ("forecast", "#GB")])
+def test_a_forecast_file_never_gives_away_its_actual_values(heading, choice, tmp_path):
+    path = tmp_path / "grid.csv"
+    path.write_text(f"time,zone,actual,{heading}\n0,GB,100,110\n3600,GB,200,190\n")
+    assert forecaster(f"{path}{choice}", 100)(0, 0, 1) == [110, 190]
+
+
 def test_each_zone_takes_its_own_file_or_else_history(tmp_path):
     path, intensity = tmp_path / "b.csv", {"a": 300, "b": 100}
     path.write_text("time,carbon_intensity\n0,70\n")

@@ -128,6 +128,8 @@ class Augur(Policy):
         if unknown := self._expect.unknown_nodes:
             notes.append(f"Predictions for nodes that no host is were not used: {', '.join(unknown[:5])}.")
         if self._table:
+            if unused := self._table.unused_tasks():
+                notes.append(f"Predictions for tasks that no job is were not used: {', '.join(unused[:5])}.")
             notes.append(f"Predictions: {self._table.source.path}, SHA-256 {self._table.source.sha256}.")
         return notes
 

@@ -1,7 +1,6 @@
 """Holds the jobs whose saving is worth their wait, and fills the greenest hours with them."""
 
 import math
-from bisect import bisect_left, insort
 from heapq import nlargest
 
 from msgspec import Struct
@@ -15,6 +14,7 @@ from carbonplug.model.workload import Job, Request
 from carbonplug.scheduling.green.gate import Gate
 from carbonplug.scheduling.green.run_times import RunTimes
 from carbonplug.scheduling.green.sites import Site, Zone, site
+from carbonplug.scheduling.shelf import Shelf
 
 USUAL_PRICE = 0.002
 """By default an hour of waiting is worth this share of the mean job's carbon."""
@@ -34,6 +34,7 @@ _LONGEST_HOLD_SECONDS = 28 * DAY
 _TIE_BREAK = 1e-6
 """In g/kWh: the least price of waiting, so that of starts that differ only by rounding the earliest wins."""
 _NO_WATTS = 1e-9
+_RANK_STEP = 2.0**-30
 
 
 class _Plan(Struct, eq=False):
@@ -42,8 +43,8 @@ class _Plan(Struct, eq=False):
     deadline: float
     seconds: float
     """The expected run time."""
-    rank: tuple[int, int]
-    """The greatest is the widest job, and of those the oldest."""
+    rank: float
+    """Its width, less a fraction by which the older of two equal jobs ranks higher."""
     site: Site
     alarm: Appointment | None = None
     """While the job is held."""
@@ -70,8 +71,9 @@ class GreenWindow(Gate):
         self._sites: dict[Request, list[Site]] = {}
         self._run_times = RunTimes()
         self._held: dict[_Plan, None] = {}
-        self._due: list[tuple[tuple[int, int], _Plan]] = []
-        """In order of rank."""
+        self._due = Shelf[_Plan]()
+        self._woken: list[_Plan] = []
+        """Those that have become due at this instant."""
         self._sent: dict[Job, _Plan] = {}
         """With several zones, the planned jobs that queue or run."""
         self._revocable: dict[Job, _Plan] = {}
@@ -84,71 +86,74 @@ class GreenWindow(Gate):
 
     def submitted(self, job: Job) -> None:
         request = job.request if job.request.zone is None else replace(job.request, zone=None)
-        sites, seconds = self._sites_of(request), self._run_times.expect(job)
-        joules, deadline = sites[0].watts * seconds, self.deadline(job)
+        sites, seconds = self._sites.get(request) or self._find_sites(request), self._run_times.expect(job)
+        joules, now = sites[0].watts * seconds, self.cluster.now
         self._jobs += 1
         self._joules += joules
-        now, worthwhile = self.cluster.now, True
-        for zone in self._zones:
-            worthwhile = worthwhile and zone.glance(now)
-        if not worthwhile or self._is_negligible(joules):
+        if not self._is_worth_a_plan(joules, now):
             self.admit(job)
             return
-        rank = self.cluster.pool.demands[request].weight, -job.index
-        plan = _Plan(job, sites, deadline, seconds, rank, sites[0])
+        rank = self.cluster.pool.demands[request].weight - job.index * _RANK_STEP
+        plan = _Plan(job, sites, self.deadline(job), seconds, rank, sites[0])
         self._count(plan, 1)
         self._wake(plan)
 
     def finished(self, job: Job) -> None:
         now = self.cluster.now
-        seconds = now - (job.start_time or 0.0)
-        self._recall(job)
-        self._revocable.pop(job, None)
+        seconds, sites = now - (job.start_time or 0.0), self._sites.get(job.request)
+        if self._sent:
+            self._recall(job)
         self._run_times.record(job, seconds)
         self._load *= math.exp((self._load_time - now) / WEEK)
-        self._load += self._sites_of(job.request)[0].cores * seconds / self._cores / WEEK
+        self._load += (sites or self._find_sites(job.request))[0].cores * seconds / self._cores / WEEK
         self._load_time = now
         self.inner.finished(job)
 
     def decide(self) -> None:
         self.inner.decide()
-        due = self._due
-        room = self.cluster.pool.room() if due else 0
-        while room and (fitting := bisect_left(due, ((room + 1, -math.inf),))):
-            plan = due[fitting - 1][1]
-            if self._plan(plan):
-                room -= plan.rank[0]
-                self.inner.decide()
-                if plan.job.placement is None:
-                    self._revocable[plan.job] = plan
-        if (self._held or self._revocable) and not self._review_due:
+        if self._due.things:
+            self._fill()
+        if not self._review_due and (self._held or self._revocable):
             self._review_due = True
             self.cluster.agenda.at(self.cluster.now + _REVIEW_SECONDS, self._review, None)
 
     # How jobs move between waiting for their start, waiting for room, and the queue.
 
+    def _fill(self) -> None:
+        """Plan the due jobs that there is room for. The others are planned when their patience ends."""
+        cluster = self.cluster
+        room = cluster.pool.room()
+        while room and (plan := self._due.last_up_to(room)):
+            if self._plan(plan):
+                room -= math.ceil(plan.rank)
+                self.inner.decide()
+                if plan.job.placement is None:
+                    self._revocable[plan.job] = plan
+        if self._woken:
+            for plan in self._woken:
+                if plan.due:
+                    patience = min(plan.deadline, cluster.now + _PATIENCE_SECONDS)
+                    plan.alarm = cluster.agenda.at(patience, self._plan, plan)
+            self._woken.clear()
+
     def _wake(self, plan: _Plan) -> None:
         """Let a held job wait for room."""
-        now = self.cluster.now
-        if now >= plan.deadline:
+        plan.alarm = None
+        if self.cluster.now >= plan.deadline:
             self._plan(plan)
-            return
-        self._clear_alarm(plan)
-        plan.alarm = self.cluster.agenda.at(min(plan.deadline, now + _PATIENCE_SECONDS), self._plan, plan)
-        plan.due = True
-        insort(self._due, (plan.rank, plan))
-
-    def _clear_alarm(self, plan: _Plan) -> None:
-        if plan.alarm:
-            self.cluster.agenda.cancel(plan.alarm)
-        if plan.due:
-            del self._due[bisect_left(self._due, (plan.rank,))]
-        plan.alarm, plan.due = None, False
+        else:
+            plan.due = True
+            self._due.add(plan.rank, plan)
+            self._woken.append(plan)
 
     def _plan(self, plan: _Plan) -> bool:
         """Send a held job to the queue (True), or keep it until a better start."""
-        self._clear_alarm(plan)
         cluster = self.cluster
+        if plan.alarm:
+            cluster.agenda.cancel(plan.alarm)
+        if plan.due:
+            self._due.remove(plan.rank, plan)
+        plan.alarm, plan.due = None, False
         place, start = self._best(plan, cluster.now)
         if start > cluster.now:
             plan.alarm = cluster.agenda.at(start, self._wake, plan)
@@ -183,6 +188,8 @@ class GreenWindow(Gate):
         cluster = self.cluster
         early = [plan for plan in self._held if not plan.due]
         for plan in nlargest(_MOST_REVIEWED, early, key=lambda plan: plan.site.watts * plan.seconds):
+            if plan.alarm:
+                cluster.agenda.cancel(plan.alarm)
             self._wake(plan)
         stuck = {
             job: plan
@@ -207,9 +214,12 @@ class GreenWindow(Gate):
             return USUAL_PRICE * self._joules / self._jobs * zone.mean / JOULES_PER_KWH
         return self.grams_per_hour
 
-    def _is_negligible(self, joules: float) -> bool:
-        zone, hours = self._zones[0], _NEGLIGIBLE_HOURS if self.grams_per_hour is None else 0.25
-        return len(self._zones) == 1 and joules * zone.spread / JOULES_PER_KWH <= self._price(zone) * hours
+    def _is_worth_a_plan(self, joules: float, now: float) -> bool:
+        for zone in self._zones:
+            if not zone.glance(now):
+                return False
+        hours = _NEGLIGIBLE_HOURS if self.grams_per_hour is None else 0.25
+        return len(self._zones) > 1 or joules * zone.spread / JOULES_PER_KWH > self._price(zone) * hours
 
     def _fullness(self, now: float) -> float:
         """The share of the next day's hours that work will fill anyway, taking the cleanest first.
@@ -251,9 +261,7 @@ class GreenWindow(Gate):
             return 0.0
         return max(zone.claimed_core_seconds / zone.cores, 1.0)
 
-    def _sites_of(self, request: Request) -> list[Site]:
-        if sites := self._sites.get(request):
-            return sites
+    def _find_sites(self, request: Request) -> list[Site]:
         zones, homes = self.zones_of(request), self.homes(request)
         if homes and len(zones) > 1:
             sites = [site(self.cluster, request, [self._zones[home]], home) for home in homes]
