@@ -13,13 +13,17 @@ def examples(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
 
 
+def environment():
+    """In which a shell finds `carbonplug`."""
+    return {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+
+
 def run_examples(page, languages=("sh", "python")):
     """Returns all that they print."""
     for folder in ("platforms", "workloads", "schedulers"):
         if not Path(folder).exists():
             Path(folder).symlink_to(ROOT / folder)
-    env = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    printed = ""
+    env, printed = environment(), ""
     for language in languages:
         for example in examples(page, language):
             shell = ["bash", "-ec"] if language == "sh" else [sys.executable, "-c"]

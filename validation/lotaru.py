@@ -6,7 +6,6 @@ predicted. History holds other workflows only. Exits with status 1 if a target i
     python validation/lotaru.py        # reads $CARBONPLUG_DATA, by default ../shared
 """
 
-import os
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -14,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from suite import data_folder
 
 from carbonplug.formats.workflows.nodes import read_nodes
 from carbonplug.formats.workflows.task_records import TaskRecord
@@ -169,11 +169,7 @@ def table(scores: list[Score]) -> str:
 
 
 def main() -> int:
-    data = Path(os.environ.get("CARBONPLUG_DATA", Path(__file__).resolve().parents[2] / "shared"))
-    folder = data / "data" / "workflows" / "lotaru"
-    if not folder.is_dir():
-        print(f"{folder}: no such folder. Set CARBONPLUG_DATA.", file=sys.stderr)
-        return 2
+    folder = data_folder("workflows", "lotaru")
     traces = read_traces(folder)
     scores = [score(traces, setting) for setting in settings(folder)]
     print(f"Median absolute error of {scores[0].tasks:,} tasks and of workflow totals; all figures in %.")

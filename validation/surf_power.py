@@ -6,7 +6,7 @@ the data is not under $CARBONPLUG_DATA (default: ../shared).
 
 import sys
 
-from surf_week import data_folder, load_week, power_log
+from surf_week import load_week, power_log
 
 from carbonplug.study.power.fitting import fit_power
 
@@ -15,10 +15,7 @@ MOST_AGGREGATE_ERROR = 0.01
 
 
 def main() -> int:
-    if not data_folder().is_dir():
-        print(f"{data_folder()}: no such folder. Set CARBONPLUG_DATA.", file=sys.stderr)
-        return 2
-    fit = fit_power(power_log(load_week(data_folder())), choose_from="3d", report_from="5d")
+    fit = fit_power(power_log(load_week()), choose_from="3d", report_from="5d")
     if len(sys.argv) > 1:
         fit.save(sys.argv[1])
     targets = {

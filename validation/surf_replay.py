@@ -4,7 +4,7 @@ import sys
 
 import numpy as np
 import pandas as pd
-from suite import data_folder, like_hosts, replayed, verdict
+from suite import like_hosts, replayed, verdict
 from surf_week import STEP_SECONDS, Week, load_week, power_log
 
 from carbonplug import simulate
@@ -33,7 +33,7 @@ def tasks_of(week: Week) -> Workload:
 
 
 def main() -> int:
-    week = load_week(data_folder("clusters", "power", "surf"))
+    week = load_week()
     line = fitted_line(week)
     result = simulate(like_hosts(line, week.cores, week.hosts), tasks_of(week), "as-logged", until=DAYS * DAY)
     trace = result.carbon_footprint

@@ -4,12 +4,11 @@ Credit: SURF and AtLarge Research (OpenDC, OpenDT). Reading it needs pyarrow.
 """
 
 import json
-import os
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from suite import data_folder
 
 STEP_SECONDS = 30
 
@@ -27,12 +26,8 @@ class Week(NamedTuple):
     """`time`, `watts`: the whole cluster, every 30 s."""
 
 
-def data_folder() -> Path:
-    shared = os.environ.get("CARBONPLUG_DATA", Path(__file__).resolve().parents[2] / "shared")
-    return Path(shared) / "data" / "clusters" / "power" / "surf"
-
-
-def load_week(folder: Path) -> Week:
+def load_week() -> Week:
+    folder = data_folder("clusters", "power", "surf")
     [host] = json.loads((folder / "topology.json").read_text())["clusters"][0]["hosts"]
     cores, megahertz = host["cpu"]["coreCount"], host["cpu"]["coreSpeed"]
     logged = pd.read_parquet(folder / "tasks.parquet").set_index("id")

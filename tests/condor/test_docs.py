@@ -8,13 +8,14 @@ from carbonplug.condor.feed import Feed
 from carbonplug.condor.forecast import forecast
 from carbonplug.condor.status import status
 from tests.condor.pool import Terminal, reply
-from tests.support import ROOT, cli
+from tests.docs import examples
+from tests.support import cli
 
 NOW = 1717236000
 
 
 def blocks(language):
-    return re.findall(f"```{language}\n(.*?)```", (ROOT / "docs/htcondor.md").read_text(), re.DOTALL)
+    return examples("docs/htcondor.md", language)
 
 
 def test_the_signal_and_the_forecast_are_as_shown(service):

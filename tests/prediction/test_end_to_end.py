@@ -3,24 +3,21 @@
 import gzip
 import os
 import random
-import re
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pandas as pd
 import pytest
 
 from carbonplug import read_platform
 from carbonplug.formats.workflows.nodes import read_nodes
-from tests.support import ROOT, cli
-
-PAGE = (ROOT / "docs/prediction.md").read_text()
+from tests.docs import environment, examples
+from tests.support import cli
 
 
 def block(language):
-    return re.search(f"```{language}\n(.*?)```", PAGE, re.DOTALL)[1]
+    return examples("docs/prediction.md", language)[0]
 
 
 def synthetic_reads(count):
@@ -38,9 +35,8 @@ def synthetic_reads(count):
 def test_a_real_node_and_a_real_pipeline_lead_to_a_prediction(tmp_path):
     (tmp_path / "reads.fastq.gz").write_bytes(gzip.compress(synthetic_reads(100_000), 6))
     script = block("sh").replace("profile node", "profile node --seconds 1")
-    environment = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     for command in (["sh", "-ec", script], [sys.executable, "-c", block("python")]):
-        done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+        done = subprocess.run(command, cwd=tmp_path, env=environment(), capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
 
     node = read_nodes(tmp_path / "desk.json")["desk"]

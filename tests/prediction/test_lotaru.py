@@ -5,7 +5,10 @@ import pandas as pd
 import pytest
 
 from tests.support import ROOT
-from validation import lotaru
+
+with pytest.MonkeyPatch.context() as patch:
+    patch.syspath_prepend(ROOT / "validation")  # suites import each other as scripts do
+    import lotaru
 
 
 @pytest.fixture(scope="module")

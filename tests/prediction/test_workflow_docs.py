@@ -1,12 +1,8 @@
-import os
-import re
-import subprocess
-import sys
 from pathlib import Path
 
 import pandas as pd
 
-from tests.support import ROOT
+from tests.docs import run_examples
 
 FILES = {
     "nodes.csv": "node,cpu_score,io_score,cores,idle_watts,watts_per_percent\n"
@@ -17,12 +13,9 @@ FILES = {
 }
 
 
-def test_the_examples_run_from_predictions_to_a_comparison(tmp_path):
+def test_the_examples_run_from_predictions_to_a_comparison():
     for name, text in FILES.items():
-        (tmp_path / name).write_text(text)
-    blocks = dict(re.findall(r"(?s)```(\w+)\n(.*?)```", (ROOT / "docs/workflows.md").read_text()))
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    for command in (["sh", "-ec", blocks["sh"]], [sys.executable, "-c", blocks["python"]]):
-        subprocess.run(command, cwd=tmp_path, env=os.environ | {"PATH": path}, check=True, timeout=120)
-    assert pd.read_csv(tmp_path / "predicted.csv").node.tolist() == ["old", "old", "new", "new"]
-    assert pd.read_csv(tmp_path / "comparison/compare.csv").makespan_seconds.tolist() == [700, 700]
+        Path(name).write_text(text)
+    run_examples("docs/workflows.md")
+    assert pd.read_csv("predicted.csv").node.tolist() == ["old", "old", "new", "new"]
+    assert pd.read_csv("comparison/compare.csv").makespan_seconds.tolist() == [700, 700]

@@ -1,11 +1,8 @@
-import re
-from pathlib import Path
-
-PAGE = Path(__file__).parents[2] / "docs/simgrid.md"
+from tests.docs import examples
 
 
 def block(language):
-    return re.search(f"```{language}\n(.*?)```", PAGE.read_text(), re.DOTALL)[1]
+    return examples("docs/simgrid.md", language)[0]
 
 
 def test_example_prints_and_writes_what_the_page_shows(child):

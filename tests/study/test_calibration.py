@@ -13,6 +13,7 @@ from sklearn import metrics
 from carbonplug import InputError, simulate
 from carbonplug.study.calibration import calibrate, read_measurements, validate
 from carbonplug.study.calibration.scores import score
+from tests.docs import examples
 from tests.study.emissions import row, write
 from tests.support import ROOT, cli
 
@@ -186,7 +187,7 @@ def test_the_commands_in_the_docs_run_and_a_wrong_wattage_fails_them():
     assert [command[0] for command in commands] == ["calibrate", "validate"]
     assert [cli(*command).returncode for command in commands] == [0, 0]
     assert pd.read_csv("errors/validation.csv").energy_mape_percent[1] == pytest.approx(100 / 101)
-    exec(re.search("```python\n(.*?)```", text, re.DOTALL)[1], {})
+    exec(examples("docs/validation.md", "python")[0], {})
     platform = Path("host/platform.xml")
     platform.write_text(platform.read_text().replace('20:20:100"', '20:20:120"'))
     failed = cli(*commands[1][:-2])

@@ -15,7 +15,8 @@ from carbonplug.model.power import Load
 from carbonplug.study.power import network
 from carbonplug.study.power.fitting import fit_power, thinned
 from carbonplug.study.power.scores import Score
-from tests.support import ROOT, cli, workload
+from tests.docs import examples
+from tests.support import cli, workload
 
 SIMPLE = ["line", "curve", "recent-curve"]
 
@@ -160,7 +161,7 @@ def test_bad_input(change, options, message):
 
 
 def test_the_examples_in_the_docs_run(tmp_path, monkeypatch):
-    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/power.md").read_text(), re.DOTALL))
+    blocks = {language: examples("docs/power.md", language)[0] for language in ("xml", "sh", "python")}
     monkeypatch.chdir(tmp_path)
     synthetic(straight).to_csv("power.csv", index=False)
     (tmp_path / "platform.xml").write_text(blocks["xml"])

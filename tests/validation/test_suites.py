@@ -62,8 +62,9 @@ def test_the_runner_runs_every_script_and_fails_with_any(load, capfd, statuses, 
     assert "== s1\ntable" in printed
 
 
-def test_a_suite_without_its_data_says_so():
-    command = [sys.executable, FOLDER / "grid5000.py"]
+@pytest.mark.parametrize("name", ["grid5000", "lotaru", "surf_power"])
+def test_a_suite_without_its_data_says_so(name):
+    command = [sys.executable, FOLDER / f"{name}.py"]
     done = subprocess.run(
         command, capture_output=True, text=True, env={"CARBONPLUG_DATA": "none"}, check=False
     )
