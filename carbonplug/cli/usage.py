@@ -24,7 +24,7 @@ from carbonplug.cli import _arguments as arguments
 def command(log: str, platform: str, by: str | None, rows: int, export: str | None, **given: Any) -> None:
     """Show the energy and carbon of a job log as it really ran."""
     from carbonplug.study.usage import usage
-    from carbonplug.study.usage_text import describe_usage
+    from carbonplug.study.usage.text import describe_usage
 
     found = usage(platform, log, **given)
     groupings = [by] if by else ["user"] if given["user"] is None else ["day", "job", "project"]

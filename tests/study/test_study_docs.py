@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from carbonplug.study.study_file import read_study
+from carbonplug.study.sweep.study_file import read_study
 from tests.docs import examples, run_examples
 from tests.study.helpers import HEAD
 

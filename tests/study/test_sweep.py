@@ -10,9 +10,9 @@ import pandas as pd
 import pytest
 
 from carbonplug import InputError
-from carbonplug.study.records import read_record
-from carbonplug.study.study_file import read_study
 from carbonplug.study.sweep import sweep
+from carbonplug.study.sweep.records import read_record
+from carbonplug.study.sweep.study_file import read_study
 from tests.study.helpers import HEAD, has_ended, logged_runs, run_at_gate, wait_for, write_inputs, write_study
 from tests.support import cli
 

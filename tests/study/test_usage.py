@@ -15,9 +15,8 @@ from carbonplug import InputError, platform_xml, read_workload, simulate
 from carbonplug.formats.logs import condor_history, sacct
 from carbonplug.formats.platform import node_lists
 from carbonplug.model.workload import Request
-from carbonplug.study import usage_replay as replay
-from carbonplug.study.usage import GROUPINGS, usage
-from carbonplug.study.usage_text import describe_usage
+from carbonplug.study.usage import GROUPINGS, replay, usage
+from carbonplug.study.usage.text import describe_usage
 from tests.logs import LOGS
 from tests.support import HOUR, ROOT, cli, host_type, hosts, job, logged, mixed_hosts, sleepy_type, workload
 

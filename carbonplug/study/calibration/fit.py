@@ -17,7 +17,7 @@ from carbonplug.model.units import JOULES_PER_KWH
 from carbonplug.study.calibration import inputs
 from carbonplug.study.calibration.inputs import CalibratedJob
 from carbonplug.study.calibration.runs import ESTIMATED, Measurements, Paths, as_list, read_measurements
-from carbonplug.study.calibration.text import text_table
+from carbonplug.study.text import text_table
 
 MAX_CORES = 100_000
 _NOMINAL_SPEED = 1e9

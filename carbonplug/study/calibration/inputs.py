@@ -12,7 +12,7 @@ import msgspec
 from lxml import etree
 
 from carbonplug.model.power import Wattage
-from carbonplug.study.calibration.text import printable
+from carbonplug.study.text import printable
 
 ENERGY_PROPERTY, MACHINE_PROPERTY, FILES_PROPERTY = "codecarbon_energy", "codecarbon_cpu", "codecarbon_files"
 """What the host was fitted to: which energy, which `cpu_model`, and the SHA-256 of each file."""

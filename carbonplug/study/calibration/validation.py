@@ -24,7 +24,7 @@ from carbonplug.scenario import WorkloadSpec
 from carbonplug.study.calibration import inputs
 from carbonplug.study.calibration.runs import MeasuredRun, Measurements, Paths, read_measurements
 from carbonplug.study.calibration.scores import Score, score
-from carbonplug.study.calibration.text import text_table
+from carbonplug.study.text import text_table
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -2,39 +2,25 @@
 
 from __future__ import annotations
 
-import json
-import math
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack
 from functools import cache, cached_property
-from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from carbonplug.api import Progress
-from carbonplug.errors import CarbonplugError, InputError
+from carbonplug.errors import InputError
 from carbonplug.formats.csv_writer import csv_chunks
 from carbonplug.formats.files import PathLike, write_files
-from carbonplug.study.contenders import check_taken
-from carbonplug.study.pools import Pool, dask_pool, local_pool
-from carbonplug.study.records import FORMAT_VERSION, Case, Record, read_record, sha256_of, write_record
 from carbonplug.study.rows import Row, frame_of, table_of
-from carbonplug.study.study_file import MAX_RUNS, Study, read_study
-from carbonplug.study.tasks import options_known
-from carbonplug.study.worker import Worker, usable_cores
+from carbonplug.study.sweep.grid import Point, groups_of
+from carbonplug.study.sweep.pools import Pool, dask_pool, local_pool
+from carbonplug.study.sweep.records import FORMAT_VERSION, Case, Record, read_record, sha256_of, write_record
+from carbonplug.study.sweep.study_file import read_study
+from carbonplug.study.worker import usable_cores
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_OF_RUN = ("forecast", "seed", "engine")
-
-
-class Point(NamedTuple):
-    """One row of the table."""
-
-    columns: dict[str, Any]
-    case: Case
-    key: str
 
 
 class Sweep:
@@ -79,7 +65,7 @@ def sweep(
     if processes is not None and (processes < 1 or dask):
         raise InputError("give either a Dask cluster or a number of local processes, of at least 1.")
     folder = Path(export or Path(plan.name).with_name(f"{Path(plan.name).stem}-results"))
-    groups = _groups(plan)
+    groups = groups_of(plan)
     state = _State(groups, folder / "runs", cache(lambda path: sha256_of(plan.folder / path)))
     with ExitStack() as stack:
         pool: Pool | None = None
@@ -98,63 +84,6 @@ def sweep(
     rows = [row for group in groups for row in state.rows(group)]
     write_files({folder / "sweep.csv": csv_chunks(table_of(rows))})
     return Sweep(folder / "sweep.csv", rows, state.errors, len(state.kept))
-
-
-def _groups(study: Study) -> list[list[Point]]:
-    """The points of the grid. Those of a group differ only in scheduler, options and forecast."""
-    axes = dict(study.axes)
-    forecasts = axes.pop("forecast", [None])
-    regions = study.regions or {"": {}}
-    known = _known_options(study)
-    variants = sum(math.prod(len(study.options[key]) for key in keys) for keys in known)
-    runs = math.prod(map(len, [*axes.values(), regions, forecasts])) * variants
-    if runs > MAX_RUNS:
-        raise InputError(f"{study.name}: asks for {runs:,} runs, and the limit is {MAX_RUNS:,}. Split it.")
-
-    def group(region: str, chosen: dict[str, Any]) -> Iterator[Point]:
-        for contender, keys in zip(study.schedulers, known, strict=True):
-            own = dict(contender.options)
-            for forecast in [own.pop("forecast")] if "forecast" in own else forecasts:
-                given = chosen | regions[region] | ({"forecast": forecast} if forecast else {})
-                inputs = {key: value for key, value in given.items() if key not in _OF_RUN}
-                settings = {"forecast": "history", "seed": 0} | {k: given[k] for k in _OF_RUN if k in given}
-                for options in _combinations({key: study.options[key] for key in keys}):
-                    case = Case(inputs, settings, contender.scheduler, options | own)
-                    columns = {"region": region} if region else {}
-                    columns |= {key: _cell(value) for key, value in (inputs | settings).items()}
-                    columns["scheduler"] = contender.label
-                    named = (*study.options, *(key for each in study.schedulers for key in each.options))
-                    columns |= {f"option_{k}": _cell(case.options.get(k)) for k in named if k != "forecast"}
-                    yield Point(columns, case, case.key)
-
-    return [list(group(region, chosen)) for region in regions for chosen in _combinations(axes)]
-
-
-def _known_options(study: Study) -> list[list[str]]:
-    """For each scheduler, the study's options that it knows and does not set itself."""
-    offered = {key: values[0] for key, values in study.options.items()}
-    known = []
-    for contender in study.schedulers:
-        taken = list(offered)
-        if offered:
-            with closing(Worker(study.folder)) as worker, suppress(CarbonplugError):
-                taken = worker.start(options_known, contender, offered)
-        known.append(taken)
-    check_taken(offered, known, f"{study.name}: ")
-    return [
-        [key for key in keys if key not in contender.options]
-        for contender, keys in zip(study.schedulers, known, strict=True)
-    ]
-
-
-def _combinations(axes: Mapping[str, list[Any]]) -> Iterator[dict[str, Any]]:
-    return (dict(zip(axes, values, strict=True)) for values in product(*axes.values()))
-
-
-def _cell(value: Any) -> Any:
-    return (
-        json.dumps(value, default=str, ensure_ascii=False) if isinstance(value, list | dict | bool) else value
-    )
 
 
 class _State:

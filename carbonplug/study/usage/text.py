@@ -7,7 +7,7 @@ import numpy as np
 from carbonplug.formats.csv_writer import Table
 from carbonplug.model.units import JOULES_PER_KWH, format_duration
 from carbonplug.results.text import figure, mass
-from carbonplug.study.usage import Usage
+from carbonplug.study.usage.totals import Usage
 
 _LONGEST_LABEL = 28
 _FIGURES = {

@@ -6,8 +6,8 @@ from typing import Any
 import highspy
 import numpy as np
 
-from carbonplug.study.bound_curves import Area, corners
-from carbonplug.study.bound_ways import Ways
+from carbonplug.study.bound.curves import Area, corners
+from carbonplug.study.bound.ways import Ways
 
 MOST_JOBS = 8
 _MOST_CORNERS = 600

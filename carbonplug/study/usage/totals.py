@@ -21,7 +21,7 @@ from carbonplug.model.profiles import Logged
 from carbonplug.model.units import DAY, HOUR, Floats, Ints
 from carbonplug.model.workload import Workload
 from carbonplug.scenario import Scenario
-from carbonplug.study.usage_replay import Pieces, Priced, Replay
+from carbonplug.study.usage.replay import Pieces, Priced, Replay
 
 if TYPE_CHECKING:
     import pandas as pd

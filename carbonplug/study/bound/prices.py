@@ -11,8 +11,8 @@ import highspy
 import numpy as np
 
 from carbonplug.model.units import HOUR, Floats, Ints
-from carbonplug.study.bound_curves import Area, ranges
-from carbonplug.study.bound_ways import Ways
+from carbonplug.study.bound.curves import Area, ranges
+from carbonplug.study.bound.ways import Ways
 
 _FEWEST_SLOTS, _MOST_SLOTS = 200, 10_000
 _MOST_STARTS = 100_000

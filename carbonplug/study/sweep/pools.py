@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from carbonplug.errors import CarbonplugError, InputError
-from carbonplug.study.records import Case, Record
-from carbonplug.study.study_file import Study
-from carbonplug.study.tasks import perform
+from carbonplug.study.sweep.records import Case, Record
+from carbonplug.study.sweep.study_file import Study
+from carbonplug.study.sweep.tasks import perform
 from carbonplug.study.worker import Worker
 from carbonplug.version import __version__
 

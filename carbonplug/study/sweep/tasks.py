@@ -13,8 +13,8 @@ from carbonplug.api import Run
 from carbonplug.scenario import Scenario
 from carbonplug.scheduling.catalogue import make_scheduler
 from carbonplug.study.contenders import Contender
-from carbonplug.study.records import Case, Record, sha256_of
 from carbonplug.study.rows import figures_of
+from carbonplug.study.sweep.records import Case, Record, sha256_of
 from carbonplug.study.worker import Steps
 
 

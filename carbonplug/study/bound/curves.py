@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from carbonplug.accounting.arrays import copies
 from carbonplug.model.units import Floats, Ints
 
 
@@ -26,6 +27,5 @@ def corners(steps: Floats, first: Floats, last: Floats, lead: Floats) -> tuple[I
 
 def ranges(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
     """All the numbers of each range, beside the position of their range."""
-    sizes = stops - starts
-    position = np.repeat(np.arange(len(sizes)), sizes)
-    return position, np.arange(len(position)) + (stops - np.cumsum(sizes))[position]
+    position, nth = copies(stops - starts)
+    return position, starts[position] + nth

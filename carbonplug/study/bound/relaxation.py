@@ -12,10 +12,10 @@ import numpy as np
 from carbonplug.model.intensity import Intensity
 from carbonplug.model.units import JOULES_PER_KWH, Floats, Ints
 from carbonplug.scenario import Scenario
-from carbonplug.study.bound_curves import Area, corners
-from carbonplug.study.bound_prices import host_prices
-from carbonplug.study.bound_search import searched_grams
-from carbonplug.study.bound_ways import Ways, host_groups, job_ways
+from carbonplug.study.bound.curves import Area, corners
+from carbonplug.study.bound.prices import host_prices
+from carbonplug.study.bound.search import searched_grams
+from carbonplug.study.bound.ways import Ways, host_groups, job_ways
 
 MOST_STARTS = 500_000_000
 """The most starts that are tried, over all jobs: one for each step of intensity in a job's window."""
