@@ -33,4 +33,4 @@ def command(file: str, **given: Any) -> None:
         done = sweep(file, **given, progress=progress, on_failure=tell)
     click.echo(done)
     if done.errors:
-        raise SystemExit(1)
+        raise SystemExit(2 if done.is_bad_input else 1)

@@ -5,11 +5,13 @@ import random
 from collections.abc import Mapping
 from pathlib import Path
 from pkgutil import resolve_name
+from types import FunctionType
 from typing import Any, NamedTuple
 
 from carbonplug.cluster.policy import Layer, Policy
 from carbonplug.errors import InputError
 from carbonplug.scheduling.easy import Easy
+from carbonplug.scheduling.exits import no_silent_exit
 from carbonplug.scheduling.loading import instantiate_pybatsim, is_pybatsim, load_file, load_pybatsim
 from carbonplug.scheduling.negotiation import Negotiation
 from carbonplug.scheduling.options import arguments, check_known, parameters
@@ -39,11 +41,50 @@ class Scheduler(NamedTuple):
     file: Path | None = None
 
 
+class Recipe(NamedTuple):
+    """A scheduler that has been found, but not yet given its options."""
+
+    name: str
+    core: Any
+    """The classes of a policy's parts, innermost first; a made `Policy`; or anything of pybatsim's."""
+    layers: tuple[type[Layer], ...] = ()
+    file: Path | None = None
+
+    def knows(self, option: str) -> bool:
+        """A pybatsim scheduler takes any option, and one that is already made takes none."""
+        if isinstance(self.core, tuple):
+            return any(option in parameters(part) for part in (*self.core, Negotiation, *self.layers))
+        return isinstance(self.core, type | FunctionType)
+
+    @no_silent_exit()
+    def make(self, options: Mapping[str, Any]) -> Scheduler:
+        name, core, layers, file = self
+        if isinstance(core, Policy):
+            check_known(options, [], name)
+            return Scheduler(name, core, {}, file)
+        if not isinstance(core, tuple):
+            return Scheduler(name, instantiate_pybatsim(core, dict(options)), dict(options), file)
+        check_known(options, [*core, Negotiation, *layers], name)
+        negotiates = "match_interval" in options and not any(
+            "match_interval" in parameters(part) for part in core
+        )
+        policy, used = None, {}
+        for part in (*core, *[Negotiation] * negotiates, *layers):
+            values = arguments(part, options)
+            policy = part(**values) if policy is None else part(policy, **values)
+            used.update(values)
+        return Scheduler(name, policy, used, file)
+
+
 def make_scheduler(scheduler: Any, options: Mapping[str, Any], seed: int = 0) -> Scheduler:
+    return find_scheduler(scheduler, seed).make(options)
+
+
+@no_silent_exit()
+def find_scheduler(scheduler: Any, seed: int = 0) -> Recipe:
     """From a name, a file, a class or an instance. A file that is loaded finds `random` seeded."""
     if not isinstance(scheduler, str | os.PathLike):
-        name = getattr(scheduler, "__name__", type(scheduler).__name__)
-        return Scheduler(name, *_assemble(name, scheduler, [], options))
+        return _recipe(getattr(scheduler, "__name__", type(scheduler).__name__), scheduler)
     name = base = os.fspath(scheduler)
     added: list[str] = []
     while base.rpartition("+")[0] and base.rpartition("+")[2] in ADDITIONS:
@@ -60,24 +101,19 @@ def make_scheduler(scheduler: Any, options: Mapping[str, Any], seed: int = 0) ->
         )
     core = getattr(core, "wrapped_policy", core)  # our own policy needs no protocol in between
     if isinstance(core, str):
-        return make_scheduler("+".join([core, *added]), options)
-    layers = [_built_in(layer) for addition, layer in ADDITIONS.items() if addition in added]
-    return Scheduler(name, *_assemble(name, core, layers, options), file)
+        return find_scheduler("+".join([core, *added]))._replace(file=file)
+    layers = tuple(_built_in(layer) for addition, layer in ADDITIONS.items() if addition in added)
+    return _recipe(name, core, layers, file)
 
 
 def _built_in(place: str) -> Any:
     return resolve_name(f"{__package__}.{place}")
 
 
-def _assemble(
-    name: str, core: Any, layers: list[type[Layer]], options: Mapping[str, Any]
-) -> tuple[Any, dict[str, Any]]:
-    if isinstance(core, Policy):
-        check_known(options, [], name)
-        return core, {}
+def _recipe(name: str, core: Any, layers: tuple[type[Layer], ...] = (), file: Path | None = None) -> Recipe:
     if isinstance(core, type) and issubclass(core, Policy):
         core = (Easy, core) if issubclass(core, Layer) else (core,)
-    if not isinstance(core, tuple):
+    if not isinstance(core, tuple | Policy):
         if not is_pybatsim(core) and not callable(core):
             raise InputError(
                 f"{name} is not a scheduler. Give a name, a .py file, a Policy or a BatsimScheduler."
@@ -86,16 +122,4 @@ def _assemble(
             raise InputError(
                 f"{name}: a pybatsim scheduler manages its hosts itself. Leave out the part after +."
             )
-        return instantiate_pybatsim(core, dict(options)), dict(options)
-
-    check_known(options, [*core, Negotiation, *layers], name)
-    negotiates = "match_interval" in options and not any(
-        "match_interval" in parameters(part) for part in core
-    )
-    parts: list[Any] = [*core, *[Negotiation] * negotiates, *layers]
-    policy, used = None, {}
-    for part in parts:
-        values = arguments(part, options)
-        policy = part(**values) if policy is None else part(policy, **values)
-        used.update(values)
-    return policy, used
+    return Recipe(name, core, layers, file)

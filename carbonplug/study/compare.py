@@ -25,6 +25,7 @@ from carbonplug.results.report.command import command
 from carbonplug.results.report.standings import Entry
 from carbonplug.results.result import Result
 from carbonplug.scenario import Scenario, WorkloadSpec
+from carbonplug.scheduling.catalogue import find_scheduler
 from carbonplug.study.comparison import Comparison
 from carbonplug.study.contenders import Contender, check_taken, contenders
 from carbonplug.study.worker import Packed, Steps, Worker, usable_cores
@@ -88,10 +89,11 @@ def _contend(
     traces: bool,
 ) -> Steps:
     """One run. It stops to give the options that it takes, then its end, and at last its result."""
-    taken = dict(shared)
-    scheduler = contender.make(taken, settings["seed"])
+    recipe, own = find_scheduler(contender.scheduler, settings["seed"]), dict(contender.options)
+    forecast = own.pop("forecast", settings["forecast"])
+    taken = {key: value for key, value in shared.items() if recipe.knows(key)}
+    scheduler = recipe.make(taken | own)
     scenario = yield list(taken)
-    forecast = contender.options.get("forecast", settings["forecast"])
     run = Run(scenario, scheduler, **settings | {"forecast": forecast})
     horizon = yield run.advance(progress=progress)
     result = run.finish(horizon)

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 from carbonplug.errors import InputError
 from carbonplug.results.report.command import assignment
-from carbonplug.scheduling.catalogue import Scheduler, make_scheduler
 
 _SPEC = re.compile(r"(?:(?P<label>[^=:]+)=)?(?P<name>.+?)(?::\s*(?P<options>[\w.-]+\s*=.*))?", re.DOTALL)
 
@@ -35,20 +34,6 @@ class Contender(NamedTuple):
         name = self.scheduler if self.is_named else f"<{_name(self.scheduler)}>"
         is_plain = self.label == _with_options(_name(self.scheduler), self.options)
         return ("" if is_plain else f"{self.label}=") + _with_options(name, self.options)
-
-    def make(self, offered: dict[str, Any], seed: int) -> Scheduler:
-        """The scheduler, with its own options and those offered. Those it does not know leave `offered`."""
-        own = {key: value for key, value in self.options.items() if key != "forecast"}
-        if self.is_made:
-            offered.clear()
-        while True:
-            try:
-                return make_scheduler(self.scheduler, offered | own, seed)
-            except InputError as error:
-                unknown = [key for key in offered.keys() - own if f'has no option "{key}"' in str(error)]
-                if not unknown:
-                    raise
-                del offered[unknown[0]]
 
 
 def contenders(schedulers: Iterable[Any] | Mapping[str, Any]) -> list[Contender]:

@@ -9,10 +9,11 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from carbonplug import InputError
+from carbonplug import InputError, platform_xml
 from carbonplug.study.sweep import sweep
 from carbonplug.study.sweep.records import read_record
 from carbonplug.study.sweep.study_file import read_study
+from tests.logs import LOGS
 from tests.study.helpers import HEAD, has_ended, logged_runs, run_at_gate, wait_for, write_inputs, write_study
 from tests.support import cli
 
@@ -162,3 +163,30 @@ def test_a_bad_study_is_refused_with_its_mend(text, message):
     with pytest.raises(InputError, match=f"study.toml: .*{message}"):
         sweep("study.toml")
     assert not Path("study-results").exists()
+
+
+def test_a_change_in_a_file_that_only_names_a_policy_is_noticed():
+    write_inputs()
+    Path("study.toml").write_text(f'{HEAD}intensity = 1\nscheduler = "mine.py"')
+    source = "from carbonplug import PolicyScheduler\nclass Mine(PolicyScheduler): wrapped_policy = '{}'"
+    for name, kept in (("easy", 0), ("easy", 1), ("fcfs", 0)):
+        Path("mine.py").write_text(source.format(name))
+        assert sweep("study.toml").kept == kept
+
+
+def test_the_runs_of_a_log_without_a_header_are_kept():
+    header, _, rows = (LOGS / "sacct.txt").read_text().partition("\n")
+    Path("log").write_text(rows)
+    Path("site.xml").write_text(platform_xml(nodes=LOGS / "scontrol.txt"))
+    Path("study.toml").write_text(f'platform = "site.xml"\nworkload = "log#{header.replace("|", ",")}"')
+    assert [sweep("study.toml").kept for _ in range(2)] == [0, 1]
+    Path("log").write_text(rows.replace("u1", "u9"))
+    assert sweep("study.toml").kept == 0
+
+
+@pytest.mark.parametrize(("delays", "status"), [(["soon", "later"], 2), (["soon", 0], 1), (["soon", 13], 1)])
+def test_the_status_is_2_if_bad_input_fails_every_run(delays, status):
+    write_study(delays)
+    done = cli("sweep", "study.toml", "-j", 1)
+    assert (done.returncode, 'delay cannot be "soon"' in done.stderr) == (status, True)
+    assert len(pd.read_csv("study-results/sweep.csv")) == 2

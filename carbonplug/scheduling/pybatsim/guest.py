@@ -1,5 +1,6 @@
 """Runs anyone's pybatsim scheduler in this process, on the real pybatsim classes, with no socket."""
 
+import math
 from typing import Any
 from unittest.mock import patch
 
@@ -7,6 +8,7 @@ from batsim.batsim import Batsim, BatsimScheduler, Job
 
 from carbonplug.cluster.cluster import Cluster
 from carbonplug.model.units import DAY, HOUR
+from carbonplug.scheduling.exits import no_silent_exit
 from carbonplug.scheduling.pybatsim.queries import forecast_steps
 
 
@@ -55,6 +57,13 @@ class CarbonBatsim(Batsim):  # type: ignore[misc]
         job, profile = super().get_job_and_profile(event)
         job.__class__, job.arrival = _OrderlyJob, self.nb_jobs_submitted
         return job, profile
+
+    def consume_time(self, t: float) -> float:
+        if not 0 <= float(t) < math.inf:
+            raise self._cluster.refusal(
+                f"the scheduler called consume_time({t}), which takes a finite time of 0 or more"
+            )
+        return float(super().consume_time(t))
 
     def carbon_intensity(self, host: int = 0) -> float:
         """The intensity of a host's grid now, in g/kWh."""
@@ -118,6 +127,7 @@ class Guest:
         self._mailbox = _Mailbox()
         self._batsim: CarbonBatsim | None = None
 
+    @no_silent_exit()
     def exchange(self, message: dict[str, Any]) -> dict[str, Any]:
         self._mailbox.message = message
         if self._batsim is None:

@@ -57,13 +57,14 @@ def groups_of(study: Study) -> list[list[Point]]:
 
 def _known_options(study: Study) -> list[list[str]]:
     """For each scheduler, the study's options that it knows and does not set itself."""
-    offered = {key: values[0] for key, values in study.options.items()}
+    offered = list(study.options)
     known = []
     for contender in study.schedulers:
-        taken = list(offered)
+        taken = offered
         if offered:
+            # A scheduler that cannot be found fails in its runs, which say why.
             with closing(Worker(study.folder)) as worker, suppress(CarbonplugError):
-                taken = worker.start(options_known, contender, offered)
+                taken = worker.start(options_known, contender.scheduler, offered)
         known.append(taken)
     check_taken(offered, known, f"{study.name}: ")
     return [

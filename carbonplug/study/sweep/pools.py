@@ -15,7 +15,7 @@ from carbonplug.study.sweep.tasks import perform
 from carbonplug.study.worker import Worker
 from carbonplug.version import __version__
 
-Pool: TypeAlias = Callable[[Sequence[tuple[Case, float]]], Iterator[tuple[Case, Record | str]]]
+Pool: TypeAlias = Callable[[Sequence[tuple[Case, float]]], Iterator[tuple[Case, Record | CarbonplugError]]]
 """Takes cases with their horizons, and gives each one's record, or why it failed, as soon as it is known."""
 
 _CONNECT_SECONDS = 30
@@ -28,7 +28,7 @@ def local_pool(folder: Path, processes: int) -> Iterator[Pool]:
     workers: dict[int, Worker] = {}
     lock, is_open = threading.Lock(), True
 
-    def attempt(case: Case, horizon: float) -> tuple[Case, Record | str]:
+    def attempt(case: Case, horizon: float) -> tuple[Case, Record | CarbonplugError]:
         thread = threading.get_ident()
         with lock:
             if thread in workers and not workers[thread].alive:
@@ -37,7 +37,7 @@ def local_pool(folder: Path, processes: int) -> Iterator[Pool]:
                 workers[thread] = Worker(folder)
         return case, _attempt(workers[thread], case, horizon)
 
-    def run(cases: Sequence[tuple[Case, float]]) -> Iterator[tuple[Case, Record | str]]:
+    def run(cases: Sequence[tuple[Case, float]]) -> Iterator[tuple[Case, Record | CarbonplugError]]:
         return (done.result() for done in as_completed([threads.submit(attempt, *each) for each in cases]))
 
     with ThreadPoolExecutor(processes) as threads:
@@ -67,7 +67,7 @@ def dask_pool(study: Study, given: Any) -> Iterator[Pool]:
                 ) from None
             stack.enter_context(closing(client))
 
-        def run(cases: Sequence[tuple[Case, float]]) -> Iterator[tuple[Case, Record | str]]:
+        def run(cases: Sequence[tuple[Case, float]]) -> Iterator[tuple[Case, Record | CarbonplugError]]:
             task = _Remote(study.folder)
             futures = {client.submit(task, _Sealed(*each), pure=False): each[0] for each in cases}
             stack.callback(client.cancel, list(futures))
@@ -75,7 +75,10 @@ def dask_pool(study: Study, given: Any) -> Iterator[Pool]:
                 try:
                     yield futures[future], future.result()
                 except Exception as error:  # such as a run that has lost too many workers
-                    yield futures[future], f"Dask could not run it: {type(error).__name__}: {error}"
+                    yield (
+                        futures[future],
+                        CarbonplugError(f"Dask could not run it: {type(error).__name__}: {error}"),
+                    )
                 future.release()
 
         yield run
@@ -94,20 +97,24 @@ class _Remote:
     def __init__(self, folder: Path) -> None:
         self._folder, self._version = folder, __version__
 
-    def __call__(self, sealed: _Sealed) -> Record | str:
+    def __call__(self, sealed: _Sealed) -> Record | CarbonplugError:
         if self._version != __version__:
-            return f"a Dask worker has carbonplug {__version__}. Install {self._version} there."
+            return CarbonplugError(
+                f"a Dask worker has carbonplug {__version__}. Install {self._version} there."
+            )
         if not self._folder.is_dir():
-            return f"a Dask worker cannot see {self._folder}. Put the study on a shared file system."
+            return CarbonplugError(
+                f"a Dask worker cannot see {self._folder}. Put the study on a shared file system."
+            )
         with closing(Worker(self._folder)) as worker:
             return _attempt(worker, sealed.case, sealed.horizon)
 
 
-def _attempt(worker: Worker, case: Case, horizon: float) -> Record | str:
+def _attempt(worker: Worker, case: Case, horizon: float) -> Record | CarbonplugError:
     try:
         record: Record = worker.start(perform, case, horizon)
     except CarbonplugError as error:
-        return str(error)
+        return error
     return record
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from carbonplug.errors import InputError
-from carbonplug.formats.files import read_file, write_files
+from carbonplug.formats.files import read_file, split_choice, write_files
 from carbonplug.version import __version__
 
 FORMAT_VERSION = 1
@@ -64,7 +64,9 @@ def write_record(path: Path, record: Record) -> None:
     write_files({path: [msgspec.json.format(msgspec.json.encode(record)), b"\n"]})
 
 
-def sha256_of(path: Path) -> str | None:
+def sha256_of(folder: Path, name: str) -> str | None:
+    """Of `FILE` or `FILE#CHOICE`, if that is a file."""
+    path = Path(split_choice(folder / name)[0])
     try:
         return read_file(path).source.sha256 if path.is_file() else None
     except (InputError, OSError):

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from carbonplug.api import Progress
-from carbonplug.errors import InputError
+from carbonplug.errors import CarbonplugError, InputError
 from carbonplug.formats.csv_writer import csv_chunks
 from carbonplug.formats.files import PathLike, write_files
 from carbonplug.study.rows import Row, frame_of, table_of
@@ -26,13 +26,15 @@ if TYPE_CHECKING:
 class Sweep:
     """What `sweep` returns."""
 
-    def __init__(self, path: Path, rows: list[Row], errors: dict[str, str], kept: int) -> None:
+    def __init__(self, path: Path, rows: list[Row], errors: dict[str, CarbonplugError], kept: int) -> None:
         self.path = path
         """Of sweep.csv."""
-        self.errors = errors
+        self.errors = {run: str(error) for run, error in errors.items()}
         """For each failed run, by its name in the column `run`, the whole message."""
         self.kept = kept
         """How many runs had been done before."""
+        self.is_bad_input = all(isinstance(errors.get(row["run"]), InputError) for row in rows)
+        """Whether every run failed, each for bad input."""
         self._rows = rows
 
     @cached_property
@@ -66,7 +68,7 @@ def sweep(
         raise InputError("give either a Dask cluster or a number of local processes, of at least 1.")
     folder = Path(export or Path(plan.name).with_name(f"{Path(plan.name).stem}-results"))
     groups = groups_of(plan)
-    state = _State(groups, folder / "runs", cache(lambda path: sha256_of(plan.folder / path)))
+    state = _State(groups, folder / "runs", cache(lambda path: sha256_of(plan.folder, path)))
     with ExitStack() as stack:
         pool: Pool | None = None
         while cases := state.next_round():
@@ -77,8 +79,8 @@ def sweep(
             )
             for case, outcome in pool(cases):
                 state.note(case.key, outcome)
-                if on_failure and isinstance(outcome, str):
-                    on_failure(state.points[case.key].columns, outcome)
+                if on_failure and isinstance(outcome, CarbonplugError):
+                    on_failure(state.points[case.key].columns, str(outcome))
                 if progress:
                     progress(len(state.records) + len(state.errors), len(state.points))
     rows = [row for group in groups for row in state.rows(group)]
@@ -94,12 +96,12 @@ class _State:
         self.points = {point.key: point for group in groups for point in group}
         stored = {key: read_record(self._path(key)) for key in self.points}
         self.records = {key: record for key, record in stored.items() if record and record.is_current(sha256)}
-        self.errors: dict[str, str] = {}
+        self.errors: dict[str, CarbonplugError] = {}
         self.kept = set(self.records)
 
-    def note(self, key: str, outcome: Record | str) -> None:
+    def note(self, key: str, outcome: Record | CarbonplugError) -> None:
         self.kept.discard(key)
-        if isinstance(outcome, str):
+        if isinstance(outcome, CarbonplugError):
             self.records.pop(key, None)
             self.errors[key] = outcome
         else:
@@ -127,7 +129,7 @@ class _State:
     def rows(self, group: list[Point]) -> Iterator[Row]:
         baseline = self.records.get(group[0].key)
         for point in group:
-            record, error = self.records.get(point.key), self.errors.get(point.key, "")
+            record, error = self.records.get(point.key), str(self.errors.get(point.key, ""))
             row = {**point.columns, "status": "failed" if error else "done"}
             row |= dict.fromkeys(("carbon_grams", "carbon_saved_share", "added_mean_wait_seconds"))
             if record:

@@ -2,7 +2,6 @@
 
 import re
 import sys
-from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -11,17 +10,14 @@ import msgspec
 
 from carbonplug.api import Run
 from carbonplug.scenario import Scenario
-from carbonplug.scheduling.catalogue import make_scheduler
-from carbonplug.study.contenders import Contender
+from carbonplug.scheduling.catalogue import find_scheduler, make_scheduler
 from carbonplug.study.rows import figures_of
 from carbonplug.study.sweep.records import Case, Record, sha256_of
 from carbonplug.study.worker import Steps
 
 
-def options_known(_: object, contender: Contender, offered: dict[str, Any]) -> Steps:
-    with suppress(Exception):  # a scheduler that cannot be made fails in its runs, which say why
-        contender.make(offered, 0)
-    yield list(offered)
+def options_known(_: object, scheduler: str, offered: list[str]) -> Steps:
+    yield list(filter(find_scheduler(scheduler).knows, offered))
 
 
 def perform(_: object, case: Case, horizon: float) -> Steps:
@@ -50,7 +46,7 @@ def _words(value: object) -> list[str]:
 
 def _hashes(paths: list[str]) -> dict[str, str]:
     """Of those that name a file."""
-    return {path: sha256 for path in paths if (sha256 := sha256_of(Path(path)))}
+    return {path: sha256 for path in paths if (sha256 := sha256_of(Path(), path))}
 
 
 def _neighbours(file: Path | None) -> list[str]:
