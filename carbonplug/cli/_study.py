@@ -1,5 +1,8 @@
 """Options that compare, demo and sweep share."""
 
+from collections.abc import Sequence
+from pathlib import Path
+
 import click
 
 figures = click.option(
@@ -15,3 +18,11 @@ processes = click.option(
     metavar="N",
     help="How many runs compute at once.  [default: one per core]",
 )
+
+
+def name_other_files(folder: str, written: Sequence[Path]) -> None:
+    from carbonplug.study.folder import extras
+
+    if others := [str(path) for path in extras(Path(folder)).values() if path not in written]:
+        more = f" and {len(others) - 3:,} more" * (len(others) > 3)
+        click.echo(f"Left as they were, but not from this comparison: {', '.join(others[:3])}{more}.")

@@ -39,7 +39,8 @@ def command(export: str | None, figures: tuple[str, ...], no_bound: bool, **give
         comparison = compare(**given, protocol=protocol, bound=not no_bound, progress=progress)
     click.echo(comparison)
     if export:
-        table, report, *more = comparison.save(export, figures)
+        table, report, *more = written = comparison.save(export, figures)
         click.echo(f"\nWrote {report} and {table}" + (f", and {len(more)} more files." if more else "."))
+        study.name_other_files(export, written)
     else:
         click.echo("\nNo files were written: -e DIR writes the table and the report.")

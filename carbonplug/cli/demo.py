@@ -17,6 +17,7 @@ def command(export: str, figures: tuple[str, ...]) -> None:
     schedulers = ["easy", "easy+shutdown", "green-window+shutdown"]
     title = "Demo on synthetic jobs and synthetic grid intensity"
     comparison = compare(PLATFORM, WORKLOAD, schedulers, intensity=INTENSITY, title=title)
-    table, report, *_ = comparison.save(export, figures)
+    table, report, *_ = written = comparison.save(export, figures)
     click.echo(f"{comparison}\n")
     click.echo(f"Open {report} in a browser. The table is {table}, and the traces are beside it.")
+    study.name_other_files(export, written)

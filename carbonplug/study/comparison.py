@@ -9,11 +9,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from carbonplug.formats.csv_writer import csv_chunks
-from carbonplug.formats.files import PathLike, check_not_input, write_files
-from carbonplug.results.report.scoreboard import scoreboard
+from carbonplug.formats.files import PathLike, check_not_input, split_choice, write_files
+from carbonplug.results.report.scoreboard import footprint, scoreboard
 from carbonplug.results.report.standings import Entry, Standings
 from carbonplug.results.result import Plottable, Result
+from carbonplug.study.folder import replace_files
 from carbonplug.study.rows import Row, figures_of, frame_of, table_of
+from carbonplug.study.text import text_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,12 +50,15 @@ class Comparison(Plottable):
 
     def report(self, path: PathLike) -> Path:
         """Write the report alone."""
-        return self._write({Path(path): self._html()})[0]
+        check_not_input(path, *self._inputs)
+        write_files({Path(path): self._html()})
+        return Path(path)
 
     def save(self, folder: PathLike, figures: Sequence[str] = ()) -> list[Path]:
         """Write compare.csv, report.html and the runs' traces if they were kept, all or none.
 
-        `figures` names the formats, of png, svg and pdf, in which each figure is saved too.
+        `figures` names the formats, of png, svg and pdf, in which each figure is saved too. The figures
+        and traces of an earlier comparison in that folder are removed, unless they were changed since.
         """
         from carbonplug.results.report import figures as drawing
 
@@ -71,14 +76,20 @@ class Comparison(Plottable):
             if result.tables:
                 stem = re.sub(r"[^\w+=-]+", "_", label, flags=re.ASCII)[-80:]
                 files |= result.files(folder / "traces" / f"{number}_{stem}")
-        return self._write(files)
+        for path in files:
+            check_not_input(path, *self._inputs)
+        replace_files(folder, files, self._inputs)
+        return list(files)
 
     def __repr__(self) -> str:
-        columns = [[each.heading, *each.cells] for each in scoreboard(self._standings) if each.essential]
-        width = max(map(len, ["Scheduler", *self.results]))
-        lines = [
-            label.ljust(width) + "".join(cells[row].rjust(2 + max(map(len, cells))) for cells in columns)
-            for row, label in enumerate(["Scheduler", *self.results])
+        essential = [column for column in scoreboard(self._standings) if column.essential]
+        tables = [
+            text_table(
+                ["Scheduler", *(each.heading for each in columns)],
+                zip(self.results, *(each.cells for each in columns), strict=True),
+            )
+            for columns in (essential, footprint(self._standings.summaries))
+            if columns
         ]
         said = {label: result.summary.notes for label, result in self.results.items()}
         notes = dict.fromkeys(
@@ -86,7 +97,7 @@ class Comparison(Plottable):
             for label, own in said.items()
             for note in own
         )
-        return "\n".join([*lines, "", self.answer, *self._standings.caveats(), *notes])
+        return "\n\n".join([*tables, "\n".join([self.answer, *self._standings.caveats(), *notes])])
 
     @property
     def _standings(self) -> Standings:
@@ -98,12 +109,10 @@ class Comparison(Plottable):
 
         return [report_html(self._standings, self.command)]
 
-    def _write(self, files: Mapping[Path, Iterable[bytes]]) -> list[Path]:
-        inputs = {each.path for result in self.results.values() for each in result.summary.inputs}
-        for path in files:
-            check_not_input(path, *inputs)
-        write_files(files)
-        return list(files)
+    @property
+    def _inputs(self) -> set[str]:
+        summaries = (result.summary for result in self.results.values())
+        return {split_choice(each.path)[0] for summary in summaries for each in summary.inputs}
 
     def _rows(self) -> list[Row]:
         standings = self._standings

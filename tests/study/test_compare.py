@@ -1,4 +1,5 @@
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -12,12 +13,14 @@ import pytest
 from carbonplug import InputError, Policy, simulate
 from carbonplug.errors import CarbonplugError
 from carbonplug.example_files import INTENSITY, PLATFORM, WORKLOAD
+from carbonplug.model.platform import Footprint
 from carbonplug.model.workload import Request
 from carbonplug.study.compare import compare
 from carbonplug.study.contenders import contenders
 from tests.study.helpers import has_ended, logged_runs, run_at_gate, wait_for, write_inputs
 from tests.support import HOUR, cli, hosts, job, sleepy_type, workload
 
+LIST = ".carbonplug-files.json"
 INPUTS = ("-p", "platform.xml", "-w", "jobs.json", "--intensity", "grid.csv")
 
 
@@ -192,3 +195,71 @@ def test_an_interrupted_comparison_leaves_no_child_and_no_file(number):
     assert parent.returncode != 0
     assert b"Traceback" not in errors
     assert not Path("out").exists()
+
+
+def test_an_error_that_reads_like_an_unknown_option_does_not_drop_the_option():
+    class Picky(Eager):
+        def __init__(self, colour: str = "red"):
+            if colour != "red":
+                raise InputError('the printer has no option "colour"')
+
+    class Easygoing(Eager):
+        def __init__(self, colour: str = "red"):
+            pass
+
+    with pytest.raises(InputError, match="Picky: the printer"):
+        compare(hosts(), workload(job(1)), [Picky, Easygoing], {"colour": "blue"})
+
+
+def files_in(folder):
+    return {path.relative_to(folder).as_posix() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def test_an_earlier_comparisons_figures_and_traces_go_and_the_users_files_stay():
+    inputs = hosts(), workload(job(HOUR))
+    compare(*inputs, {"a": Eager, "b": Eager}, bound=False).save("out", ["svg"])
+    Path("out/figures/mine.svg").write_text("mine")
+    with Path("out/figures/gantt.svg").open("a") as retouched:
+        retouched.write("<!-- mine too -->")
+    written = compare(*inputs, {"c": Eager}).save("out")
+    theirs = {"figures/mine.svg", "figures/gantt.svg"}
+    assert files_in("out") == {path.relative_to("out").as_posix() for path in written} | theirs | {LIST}
+
+    write_inputs()
+    done = cli("compare", *INPUTS, "-s", "easy", "-e", "out")
+    assert files_in("out") == {"compare.csv", "report.html"} | theirs
+    assert not Path("out/traces").exists()
+    assert "not from this comparison: out/figures/gantt.svg, out/figures/mine.svg" in done.stdout
+
+
+def test_only_files_of_a_comparisons_own_folders_go_by_a_stored_list_of_format_1():
+    write_inputs()
+    for name in ("figures/power.png", "traces/grid.csv", "notes.txt"):
+        Path("out", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("out", name).write_text("time,carbon_intensity\n0,300\n")
+    Path("out", LIST).write_bytes((Path(__file__).parent / "stored/files-1.json").read_bytes())
+    compare("platform.xml", "jobs.json", [Eager], intensity="out/traces/grid.csv", traces=False).save("out")
+    assert files_in("out") == {"compare.csv", "report.html", "traces/grid.csv", "notes.txt"}
+
+
+def test_a_comparison_that_cannot_be_saved_removes_nothing():
+    inputs = hosts(), workload(job(HOUR))
+    compare(*inputs, {"a": Eager}).save("out")
+    before = files_in("out")
+    Path("out/traces/1_b_jobs.csv").mkdir()
+    with pytest.raises(InputError, match="is a folder"):
+        compare(*inputs, {"b": Eager}).save("out")
+    assert files_in("out") == before
+
+
+def test_the_terminal_shows_the_rest_of_the_footprint_if_the_platform_gives_it():
+    def shown(**more):
+        return repr(compare(hosts(**more), workload(job(HOUR)), {"a": Eager})).split("\n\n")
+
+    # 0.2 kWh and 72 g.
+    _, table, _ = shown(footprint=Footprint(pue=1.5, embodied_carbon=50, host_lifetime=10 * HOUR, wue=2))
+    assert [re.split("  +", line) for line in table.splitlines()] == [
+        ["Scheduler", "Overhead CO2e (g)", "Embodied CO2e (g)", "Overhead energy (Wh)", "Water on site (L)"],
+        ["a", "36.00", "5.000", "100.0", "0.4000"],
+    ]
+    assert len(shown()) == 2

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from carbonplug import InputError, platform_xml, read_workload, simulate
 from carbonplug.formats.logs import condor_history, sacct
 from carbonplug.formats.platform import node_lists
+from carbonplug.model.platform import Footprint
 from carbonplug.model.workload import Request
 from carbonplug.study.usage import GROUPINGS, replay, usage
 from carbonplug.study.usage.text import describe_usage
@@ -205,3 +206,16 @@ def test_the_manuals_commands_and_output(tmp_path):
     )
     assert sacct.EXPORT_FIELDS in exports
     assert all(" ".join(module.EXPORT_ATTRIBUTES) in exports for module in (condor_history, node_lists))
+
+
+def test_the_terminal_shows_the_rest_of_the_jobs_footprint_if_the_platform_gives_it():
+    footprint = Footprint(pue=1.5, embodied_carbon=50, host_lifetime=10 * HOUR, wue=2, water_intensity=3)
+    found = usage(hosts(2, footprint=footprint), workload(ran(1, user="a"), ran(5, user="b")), user="a")
+    headings, cells, *_ = (re.split("  +", line) for line in describe_usage(found, [], 0).splitlines())
+    assert dict(zip(headings[1:], cells[1:], strict=True)) == {  # of 0.2 kWh and 72 g
+        "Overhead CO2e (g)": "36.00",
+        "Embodied CO2e (g)": "5.000",
+        "Overhead energy (Wh)": "100.0",
+        "Water on site (L)": "0.4000",
+        "Water at power stations (L)": "0.9000",
+    }

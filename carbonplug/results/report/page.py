@@ -53,7 +53,7 @@ def report_html(standings: Standings, command: str) -> bytes:
         ],
         best=best.label,
         columns=scoreboard(standings),
-        footprint=footprint(standings),
+        footprint=footprint(standings.summaries),
         bound=_bound(standings),
         sections=list(_sections(standings)),
         top_jobs=_top_jobs(best),

@@ -1,11 +1,14 @@
 """The table of a comparison, as text for people."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 from carbonplug.model.units import JOULES_PER_KWH, format_duration
 from carbonplug.results.report.standings import Entry, Standings, percent
+from carbonplug.results.summary import Summary
 from carbonplug.results.text import figure
+
+_Figures: TypeAlias = Summary | Mapping[str, Any]
 
 _MASS = {"g": 1.0, "kg": 1e3, "t": 1e6}
 _ENERGY = {"Wh": JOULES_PER_KWH / 1e3, "kWh": JOULES_PER_KWH, "MWh": JOULES_PER_KWH * 1e3}
@@ -28,7 +31,7 @@ class Column(NamedTuple):
 
 def scoreboard(standings: Standings) -> list[Column]:
     """A column with nothing to say is left out."""
-    entries = standings.entries
+    entries, summaries = standings.entries, standings.summaries
     columns: list[Column] = []
 
     def add(heading: str, cell: Callable[[Entry], str], essential: bool = False) -> None:
@@ -38,10 +41,10 @@ def scoreboard(standings: Standings) -> list[Column]:
     def against_baseline(share: Callable[[Entry], float | None]) -> Callable[[Entry], str]:
         return lambda entry: "" if entry is entries[0] or (value := share(entry)) is None else percent(value)
 
-    columns += _amounts(standings, "CO2e", "carbon_grams", _MASS, essential=True)
+    columns += _amounts(summaries, "CO2e", "carbon_grams", _MASS, essential=True)
     add("Saved", against_baseline(standings.saved_share), True)
     add("Of possible", against_baseline(standings.share_of_possible), True)
-    columns += _amounts(standings, "Energy", "energy_joules", _ENERGY)
+    columns += _amounts(summaries, "Energy", "energy_joules", _ENERGY)
     add("g/kWh", _intensity)
     add("Mean wait", lambda entry: format_duration(entry.summary.mean_wait_seconds), True)
     add("Longest wait", lambda entry: format_duration(entry.summary.max_wait_seconds), True)
@@ -50,16 +53,16 @@ def scoreboard(standings: Standings) -> list[Column]:
     return columns
 
 
-def footprint(standings: Standings) -> list[Column]:
+def footprint(rows: Sequence[_Figures]) -> list[Column]:
     """What the platform gives of cooling, manufacture and water."""
-    return [column for each in _FOOTPRINT for column in _amounts(standings, *each)]
+    return [column for each in _FOOTPRINT for column in _amounts(rows, *each)]
 
 
 def _amounts(
-    standings: Standings, heading: str, field: str, units: dict[str, float], essential: bool = False
+    rows: Sequence[_Figures], heading: str, field: str, units: dict[str, float], essential: bool = False
 ) -> list[Column]:
     """One unit and one number of decimals for the whole column. No column if the field is unknown."""
-    values = [entry.summary[field] for entry in standings.entries]
+    values: list[Any] = [row.get(field) if isinstance(row, Mapping) else row[field] for row in rows]
     if None in values:
         return []
     unit = next((unit for unit, size in units.items() if max(values) < 10_000 * size), list(units)[-1])

@@ -30,6 +30,10 @@ class Standings:
     def baseline(self) -> Entry:
         return self.entries[0]
 
+    @property
+    def summaries(self) -> list[Summary]:
+        return [entry.summary for entry in self.entries]
+
     def saved_grams(self, entry: Entry) -> float:
         before = self.baseline.summary.carbon_grams
         saved = before - entry.summary.carbon_grams
@@ -88,7 +92,7 @@ class Standings:
     def caveats(self) -> list[str]:
         """What nobody should read the answer without."""
         caveats = []
-        least = min((entry.summary for entry in self.entries), key=lambda summary: summary.jobs_rejected)
+        least = min(self.summaries, key=lambda summary: summary.jobs_rejected)
         if least.jobs_rejected:
             caveats.append(
                 f"{least.jobs_rejected:,} of {least.jobs:,} jobs are rejected, and cost nothing here: "

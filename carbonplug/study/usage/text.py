@@ -6,7 +6,9 @@ import numpy as np
 
 from carbonplug.formats.csv_writer import Table
 from carbonplug.model.units import JOULES_PER_KWH, format_duration
+from carbonplug.results.report.scoreboard import footprint
 from carbonplug.results.text import figure, mass
+from carbonplug.study.text import text_table
 from carbonplug.study.usage.totals import Usage
 
 _LONGEST_LABEL = 28
@@ -22,7 +24,10 @@ _SHARES = {"Idle cores": "core_hours", "Unused memory": "memory_gib_hours", "Idl
 
 def describe_usage(usage: Usage, groupings: Sequence[str], rows: int) -> str:
     """A table for each grouping, then the totals and notes. One row sums up those past `rows`, unless 0."""
-    lines = [line for by in groupings for line in (*_table(usage.table(by), by, rows), "")]
+    lines = [line for by in groupings for line in (_table(usage.table(by), by, rows), "")]
+    if columns := footprint([usage.footprint]):
+        cells = ["Jobs", *(column.cells[0] for column in columns)]
+        lines += [text_table(["", *(column.heading for column in columns)], [cells]), ""]
     lines.append(f"Jobs         {_cost(usage.energy_joules, usage.carbon_grams)}")
     if usage.is_whole_log:
         rest = _cost(usage.unallocated_energy_joules, usage.unallocated_carbon_grams)
@@ -34,7 +39,7 @@ def _cost(joules: float, grams: float) -> str:
     return f"{figure(round(joules / JOULES_PER_KWH, 9) + 0.0)} kWh, {mass(round(grams, 6) + 0.0)} CO2e"
 
 
-def _table(table: Table, by: str, limit: int) -> list[str]:
+def _table(table: Table, by: str, limit: int) -> str:
     numbers = {name: column for name, column in table.items() if isinstance(column, np.ndarray)}
     count = len(table[by])
     hidden = max(count - limit, 0) if limit else 0
@@ -73,10 +78,7 @@ def _table(table: Table, by: str, limit: int) -> list[str]:
     body = [line(labels(row), slice(row, row + 1)) for row in shown]
     if hidden:
         body.insert(0 if by == "day" else len(body), line([f"{hidden:,} more"], rest))
-    cells = [[*headings, *figures, *shares], *body, line(["Total"], slice(None))]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    aligns = ["<" if position < len(headings) else ">" for position in range(len(widths))]
-    return ["  ".join(map("{:{}{}}".format, row, aligns, widths)).rstrip() for row in cells]
+    return text_table([*headings, *figures, *shares], [*body, line(["Total"], slice(None))], len(headings))
 
 
 def _label(text: str) -> str:

@@ -91,6 +91,8 @@ class Usage:
         self.jobs = int(first.sum())
         self.energy_joules = float(self._figures["energy_joules"].sum())
         self.carbon_grams = float(self._figures["carbon_grams"].sum())
+        self.footprint = {name: float(self._figures[name].sum()) for name in priced.footprint}
+        """The jobs' overhead, embodied carbon and water, as far as the platform gives them."""
         self.unallocated_energy_joules, self.unallocated_carbon_grams = priced.unallocated
         """What the platform's other cores draw over the whole log, if no host is ever off."""
         self.is_whole_log = (user, project, days) == (None, None, None)
