@@ -4,18 +4,20 @@ No job is ever delayed, slowed or dropped, so a platform that differs from the r
 hosts by which a job is priced.
 """
 
-from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cache
 from heapq import heappop, heappush
-from itertools import count, pairwise
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
+from carbonplug.accounting.arrays import copies
 from carbonplug.accounting.draws import Cost
 from carbonplug.accounting.ledger import Ledger, Use
+from carbonplug.cluster.demand import Demand
 from carbonplug.cluster.pool import Pool
 from carbonplug.engine.pacing import pace
 from carbonplug.model.hostset import HostSet
@@ -46,12 +48,19 @@ class Stay(NamedTuple):
     """Whether it is priced on a copy of its hosts."""
     scale: float
     """How many times the job is larger than what its `uses` hold."""
+    cores: int
 
-    @property
-    def cores(self) -> float:
-        return round(
-            self.scale * sum(hosts.size * mode.type.cores * share for hosts, mode, *_, share in self.uses)
-        )
+
+class _Site(NamedTuple):
+    """Where jobs with the same request and logged nodes go."""
+
+    hosts: tuple[int, ...]
+    """Empty if they are not known."""
+    demand: Demand
+    alone: Placement
+    """On an empty platform."""
+    scale: float
+    assumed: tuple[str, ...]
 
 
 class Pieces(NamedTuple):
@@ -64,13 +73,12 @@ class Pieces(NamedTuple):
 
     @classmethod
     def of(cls, stays: Sequence[Stay], midnights: Sequence[float]) -> "Pieces":
-        rows = []
-        for job, (start, end, *_) in enumerate(stays):
-            first = bisect_right(midnights, start)
-            cuts = [time for time in midnights[first : bisect_right(midnights, end, first)] if time < end]
-            rows += [(job, day, *span) for day, span in enumerate(pairwise([start, *cuts, end]), first)]
-        jobs, days, starts, ends = np.array(rows, float).reshape(-1, 4).T
-        return cls(jobs.astype(np.int64), days.astype(np.int64), starts, ends)
+        start, end = np.array([stay.start for stay in stays]), np.array([stay.end for stay in stays])
+        edges = np.array([-np.inf, *midnights, np.inf])
+        first = edges.searchsorted(start, "right") - 1
+        job, nth = copies(np.maximum(edges.searchsorted(end) - first, 1))
+        day = first[job] + nth
+        return cls(job, day, np.maximum(start[job], edges[day]), np.minimum(end[job], edges[day + 1]))
 
 
 class Priced(NamedTuple):
@@ -96,8 +104,7 @@ class Replay:
         self._by_short_name = {
             label: host for name, host in self._numbers.items() if short[label := name.partition(".")[0]] == 1
         }
-        self._fitted: dict[tuple[Request, tuple[int, ...]], tuple[Request, Placement, str] | None] = {}
-        self._spares = count()
+        self._spares, self._anywhere = count(), cache(self._fit)
         self.stays = self._place(jobs, runs)
 
     def price(self, pieces: Pieces, *, idle: bool = False) -> Priced:
@@ -105,7 +112,7 @@ class Replay:
         ledgers = Ledger(self._modes, self._grids), Ledger(self._modes, self._grids)
         spans = zip(pieces.job.tolist(), pieces.start.tolist(), pieces.end.tolist(), strict=True)
         for piece, (job, start, end) in enumerate(spans):
-            _, _, uses, spare, _ = self.stays[job]
+            _, _, uses, spare, _, _ = self.stays[job]
             if idle:
                 uses = [(hosts, mode, 0.0, 0.0, share) for hosts, mode, _, _, share in uses]
             ledgers[spare].load(piece, start, uses)
@@ -126,61 +133,57 @@ class Replay:
     def _place(self, jobs: Sequence[Job], runs: Sequence[Logged]) -> list[Stay]:
         starts = [job.submit_time if job.logged_start is None else job.logged_start for job in jobs]
         self.assumed[NO_START] = sum(job.logged_start is None for job in jobs)
-        stays: dict[int, Stay] = {}
+        pool, site_of, stays = self._pool, cache(self._site), {}
+        sites = [site_of(job.request, job.logged_hosts) for job in jobs]
+        self.assumed.update(what for site in sites for what in site.assumed)
         running: list[tuple[float, int, Placement]] = []
         # Jobs whose nodes are known choose first.
-        for index in sorted(
-            range(len(jobs)), key=lambda index: (starts[index], not jobs[index].logged_hosts)
-        ):
-            job, run, start = jobs[index], runs[index], starts[index]
+        for index in np.lexsort(([not job.logged_hosts for job in jobs], starts)).tolist():
+            run, start, (hosts, demand, alone, scale, _) = runs[index], starts[index], sites[index]
             while running and running[0][0] <= start:
-                self._pool.give(heappop(running)[2])
-            hosts, request, alone = self._where(job)
-            demand = self._pool.demands[request]
-            found = self._pool.spread(demand, hosts) if hosts else self._pool.find(demand)
+                pool.give(heappop(running)[2])
+            if len(hosts) == 1:
+                found = alone if pool.units_now(demand, hosts[0]) >= demand.count else None
+            else:
+                found = pool.spread(demand, hosts) if hosts else pool.find(demand)
             if found:
-                self._pool.take(found)
+                pool.take(found)
                 heappush(running, (start + run.seconds, index, found))
-            self.assumed[NO_ROOM] += not found
-            scale = max(1.0, self._cores(job.request) / self._cores(request))
+            else:
+                self.assumed[NO_ROOM] += 1
             if scale > 1:
                 busy = (None if each is None else each / scale for each in (run.busy_cores, run.busy_gpus))
                 run = Logged(run.seconds, *busy)  # type: ignore[arg-type]
-            _, uses = pace(run, replace(job, placement=found or alone), self._modes.current, 1.0)
-            stays[index] = Stay(
-                start, start + run.seconds, uses if found else self._apart(uses), not found, scale
-            )
+            _, uses = pace(run, replace(jobs[index], placement=found or alone), self._modes.current, 1.0)
+            cores = round(scale * sum([use[0].size * use[1].type.cores * use[4] for use in uses]))
+            uses = uses if found else self._apart(uses)
+            stays[index] = Stay(start, start + run.seconds, uses, not found, scale, cores)
         return [stays[index] for index in range(len(jobs))]
 
     def _apart(self, uses: list[Use]) -> list[Use]:
         """Each partly held host gets a number of its own, so that the ledger finds no other job on it."""
         return [use if use[-1] >= 1 else (HostSet.of([next(self._spares)]), *use[1:]) for use in uses]
 
-    def _where(self, job: Job) -> tuple[tuple[int, ...], Request, Placement]:
-        """The job's hosts if they are known, what to ask of them, and its placement on an empty platform."""
+    def _site(self, asked: Request, names: tuple[str, ...]) -> _Site:
         numbers = [
-            self._numbers.get(name, self._by_short_name.get(name.partition(".")[0], -1))
-            for name in job.logged_hosts
+            self._numbers.get(name, self._by_short_name.get(name.partition(".")[0], -1)) for name in names
         ]
         hosts = () if -1 in numbers else tuple(dict.fromkeys(numbers))
-        fitted = self._fit(job.request, hosts) if hosts else None
-        if fitted is None:
-            self.assumed[SMALL_HOSTS if hosts else UNKNOWN_HOSTS if numbers else NO_HOSTS] += 1
-            hosts, fitted = (), self._fit(job.request, ())
-        assert fitted is not None
-        request, alone, change = fitted
-        self.assumed[change] += bool(change)
-        return hosts, request, alone
+        if hosts and (site := self._fit(asked, hosts)):
+            return site
+        site = self._anywhere(asked)
+        assert site is not None
+        return site._replace(
+            assumed=(SMALL_HOSTS if hosts else UNKNOWN_HOSTS if names else NO_HOSTS, *site.assumed)
+        )
 
-    def _fit(self, request: Request, hosts: tuple[int, ...]) -> tuple[Request, Placement, str] | None:
-        if (request, hosts) not in self._fitted:
-            self._fitted[request, hosts] = None
-            for candidate, change in self._loosened(request, bool(hosts)):
-                demand = self._empty.demands[candidate]
-                if alone := self._empty.spread(demand, hosts) if hosts else self._empty.find(demand):
-                    self._fitted[request, hosts] = candidate, alone, change
-                    break
-        return self._fitted[request, hosts]
+    def _fit(self, asked: Request, hosts: tuple[int, ...] = ()) -> _Site | None:
+        for request, change in self._loosened(asked, bool(hosts)):
+            demand = self._empty.demands[request]
+            if alone := self._empty.spread(demand, hosts) if hosts else self._empty.find(demand):
+                scale = max(1.0, self._cores(asked) / self._cores(request))
+                return _Site(hosts, demand, alone, scale, (change,) if change else ())
+        return None
 
     def _loosened(self, request: Request, named: bool) -> Iterator[tuple[Request, str]]:
         """The request, then ever less of it. On its logged nodes, a job's partition and memory are moot."""

@@ -6,11 +6,12 @@ from collections import Counter
 from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from carbonplug.accounting.arrays import sum_by
+from carbonplug.api import rare_collections
 from carbonplug.errors import InputError
 from carbonplug.formats.csv_writer import Column, Table, csv_chunks
 from carbonplug.formats.files import PathLike, check_not_input, split_choice, write_files
@@ -49,10 +50,9 @@ def usage(
     """
     if days is not None and days < 1:
         raise InputError(f"--days is {days}. Give 1 or more.")
-    scenario = Scenario.load(
-        platform, log, intensity=intensity, start=start, timezone=timezone, repeat_intensity=repeat_intensity
-    )
-    return Usage(scenario, user, project, days)
+    calendar: dict[str, Any] = {"start": start, "timezone": timezone, "repeat_intensity": repeat_intensity}
+    with rare_collections():
+        return Usage(Scenario.load(platform, log, intensity=intensity, **calendar), user, project, days)
 
 
 class Usage:
