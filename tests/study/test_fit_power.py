@@ -6,6 +6,7 @@ from datetime import UTC
 import numpy as np
 import pandas as pd
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from carbonplug import InputError, simulate
 from carbonplug.formats.files import read_file
@@ -13,7 +14,7 @@ from carbonplug.formats.power.log import read_power_log
 from carbonplug.model.fitted import FittedPower
 from carbonplug.model.power import Load
 from carbonplug.study.power import network
-from carbonplug.study.power.fitting import fit_power, thinned
+from carbonplug.study.power.fitting import KINDS, fit_power, thinned
 from carbonplug.study.power.scores import Score
 from tests.docs import examples
 from tests.support import cli, workload
@@ -171,3 +172,14 @@ def test_the_examples_in_the_docs_run(tmp_path, monkeypatch):
         assert hosts.energy_joules.tolist() == pytest.approx([100, 95 + 4 * 50])
         exec(blocks["python"], {})
     assert cli("fit-power", "power.csv", "-e", "power.csv").returncode == 2
+
+
+def test_fitting_takes_one_thread_and_leaves_the_callers_choice(monkeypatch):
+    def threads():
+        return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+
+    seen, fit_line = [], KINDS["line"]
+    monkeypatch.setitem(KINDS, "line", lambda *given: seen.append(threads()) or fit_line(*given))
+    with threadpool_limits(2, "blas"):
+        fit_power(synthetic(straight), models="line")
+        assert (seen, threads()) == ([{1}, {1}], {2})

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 from msgspec.structs import replace
+from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
 from carbonplug.accounting.arrays import groups
 from carbonplug.errors import InputError
@@ -107,11 +108,11 @@ def fit_power(
     _check_spans(file, spans)
 
     first = thinned(spans[0], keep_idle, seed)
-    predictions = {kind: predict(KINDS[kind](first, seed), spans[1]) for kind in kinds}
+    predictions = {kind: predict(_fit(kind, first, seed), spans[1]) for kind in kinds}
     candidates = {kind: Score.of(watts, spans[1].watts) for kind, watts in predictions.items()}
     chosen = simplest_good(predictions, spans[1].watts)
     earlier = seen.where(seen.time < report)
-    model = KINDS[chosen](thinned(earlier, keep_idle, seed), seed)
+    model = _fit(chosen, thinned(earlier, keep_idle, seed), seed)
     final = score(model, spans[2])
     notes += _unobserved(earlier)
     record = {
@@ -134,6 +135,11 @@ def thinned(log: PowerLog, keep_idle: float, seed: int) -> PowerLog:
     for _, rows in groups(log.machine[idle_rows]):
         kept[log.reading[idle_rows[rows][:LEAST_READINGS]]] = True
     return log.where(kept)
+
+
+def _fit(kind: str, log: PowerLog, seed: int) -> FittedModel:
+    with threadpool_limits(1, "blas"):  # on such small matrices, more threads only wait for each other
+        return KINDS[kind](log, seed)
 
 
 def _checked_kinds(models: Sequence[str], keep_idle: float, seed: int) -> list[str]:

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from carbonplug.accounting.arrays import copies
+from carbonplug.accounting.arrays import copies, sum_by
 from carbonplug.model.fitted import FittedModel, Layer, Machine, network_inputs
 from carbonplug.model.power_log import PowerLog
 from carbonplug.model.units import Floats, Ints
@@ -37,8 +37,10 @@ class Network:
         """The input of each layer, then the output. `masks` scale the hidden layers, for dropout."""
         values = [inputs, inputs @ self.weights[0] + self.biases[0] + self.one_hot[machine]]
         for weights, bias, mask in zip(self.weights[1:], self.biases[1:], masks, strict=True):
-            values[-1] = np.maximum(values[-1], 0) * mask
-            values.append(values[-1] @ weights + bias)
+            np.maximum(values[-1], 0, out=values[-1])
+            values[-1] *= mask
+            values.append(values[-1] @ weights)
+            values[-1] += bias
         return values
 
     def gradients(
@@ -50,9 +52,11 @@ class Network:
             weights.append(values[layer].T @ flow)
             biases.append(flow.sum(axis=0))
             if layer:
-                flow = flow @ self.weights[layer].T * (values[layer] > 0) * masks[layer - 1]
-        one_hot = np.zeros_like(self.one_hot)
-        np.add.at(one_hot, machine, flow)
+                flow = flow @ self.weights[layer].T
+                flow *= values[layer] > 0
+                flow *= masks[layer - 1]
+        cells = (machine[:, None] * WIDTH + np.arange(WIDTH)).ravel()
+        one_hot = sum_by(cells, flow.ravel(), self.one_hot.size).reshape(-1, WIDTH)
         return [*weights[::-1], *biases[::-1], one_hot]
 
 
@@ -103,7 +107,7 @@ def _train(
         owner, nth = copies(sizes[readings])
         rows = firsts[readings][owner] + nth
         kept = random.random((HIDDEN_LAYERS, len(rows), WIDTH), np.float32) >= DROPOUT
-        masks = list(kept / (1 - DROPOUT))
+        masks = list(kept * (1 / (1 - DROPOUT)))
         values = network.forward(inputs[rows], log.machine[rows], masks)
         error = np.bincount(owner, values[-1][:, 0] * part[rows]) - target[readings]
         gradients = network.gradients(values, log.machine[rows], masks, error[owner] * part[rows] / batch)
