@@ -17,8 +17,8 @@ ANY_HOST = ""
 
 Amount: TypeAlias = Annotated[float, Meta(ge=0, le=1e12)]
 Weight: TypeAlias = Annotated[float, Meta(ge=-1e9, le=1e9)]
-_CHUNK_ROWS = 1024
-"""Few enough for a layer's values to stay in the processor's cache."""
+_CHUNK_ROWS = 256
+"""So few that OpenBLAS keeps to one thread. On a busy machine, its threads mostly wait for each other."""
 
 
 class Term(Struct, frozen=True, forbid_unknown_fields=True):
