@@ -44,6 +44,10 @@ def simulate_predictions(predictions: Predictions, hosts: int = 1, **inputs: Any
     scenario = Scenario.load(platform, workload, **inputs)
     result = Run(scenario, make_scheduler("first-fit", {})).finish()
     node, summary, outcome = predictions.node, result.summary, result.outcome
+    if summary.jobs_unfinished or summary.jobs < len(workload.jobs):
+        raise InputError(
+            f"The workflow has not ended at until={inputs.get('until')}. Give a later one, or none."
+        )
     static = (node.idle_watts or 0.0) * float(outcome.bill.seconds_computing().sum())
     dynamic, memory = map(
         np.nan_to_num, (predictions.dynamic_energy_joules, predictions.memory_energy_joules)

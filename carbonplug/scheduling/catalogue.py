@@ -113,6 +113,8 @@ def _built_in(place: str) -> Any:
 def _recipe(name: str, core: Any, layers: tuple[type[Layer], ...] = (), file: Path | None = None) -> Recipe:
     if isinstance(core, type) and issubclass(core, Policy):
         core = (Easy, core) if issubclass(core, Layer) else (core,)
+    if isinstance(core, Policy) and layers:
+        raise InputError(f"{name}: the policy is already made, so nothing can go around it. Give its class.")
     if not isinstance(core, tuple | Policy):
         if not is_pybatsim(core) and not callable(core):
             raise InputError(

@@ -20,7 +20,7 @@ from carbonplug.formats.files import PathLike
 from carbonplug.model.modes import PowerState
 from carbonplug.model.platform import Platform
 from carbonplug.model.units import Floats
-from carbonplug.model.workload import Job
+from carbonplug.model.workload import Job, JobState
 from carbonplug.results.report.command import command
 from carbonplug.results.report.standings import Entry
 from carbonplug.results.result import Result
@@ -179,7 +179,7 @@ def _submitted(scenario: Scenario) -> list[Job]:
 
 
 def _for_bound(submitted: list[Job], cluster: Cluster) -> Floats | None:
-    """When each job started, or NaN if it did not finish. One submitted again as `name#1` starts then.
+    """When each job started, or NaN if it was cut short. One submitted again as `name#1` starts then.
 
     None if the bound does not hold: it is for hosts at their starting speed, and requests as they were made.
     """
@@ -194,7 +194,8 @@ def _for_bound(submitted: list[Job], cluster: Cluster) -> Floats | None:
         if row is not None and job.start_time is not None and job.finish_time is not None:
             if _SIZE(job.request) != _SIZE(submitted[row].request):
                 return None
-            starts[row] = job.start_time
+            if job.state is not JobState.KILLED:
+                starts[row] = job.start_time
     return np.array(starts)
 
 

@@ -1,5 +1,6 @@
 import pytest
 
+from carbonplug import InputError
 from carbonplug.formats.workflows.nodes import Node
 from carbonplug.formats.workflows.task_records import TaskRecord
 from carbonplug.prediction.fitting import fit_predictor
@@ -37,3 +38,9 @@ def test_tasks_too_large_for_the_node_take_all_of_it():
     footprint = simulate_predictions(predicted((), memory_bytes=GIB))
     assert footprint.makespan_seconds == pytest.approx(3 * 3600)
     assert "Jobs that have no known dependencies, and are ready at once: 3." in footprint.notes
+
+
+@pytest.mark.parametrize("until", ["1h", "1.5h"])
+def test_a_span_that_cuts_the_workflow_short_is_refused(until):
+    with pytest.raises(InputError, match="has not ended"):
+        simulate_predictions(predicted(), intensity=500, until=until)

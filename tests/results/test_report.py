@@ -175,3 +175,8 @@ def test_in_a_browser_many_jobs_over_a_long_time_are_an_image_with_a_week_up_clo
     assert "week" in charts
     assert page.locator("#gantt svg path").count() < 100
     assert Path("report.html").stat().st_size < 1e6
+
+
+def test_the_date_under_a_figure_follows_daylight_saving():
+    result = simulate(hosts(), workload(job(72 * HOUR)), start="2024-03-30", timezone="Europe/Berlin")
+    assert result.plot("hosts", since="47.5h").axes[0].get_xlabel().startswith("From 01 Apr 2024")

@@ -119,3 +119,9 @@ def test_a_policy_decides_the_same_through_pybatsim(stem, tmp_path):
 def test_a_wrong_name_or_option_is_refused(scheduler, options, message):
     with pytest.raises(InputError, match=message):
         simulate(hosts(), workload(job(1)), scheduler, options)
+
+
+def test_an_addition_to_a_policy_that_is_already_made_is_not_dropped(tmp_path):
+    (tmp_path / "mine.py").write_text("from carbonplug.scheduling.easy import Easy\nMine = Easy()")
+    with pytest.raises(InputError, match="already made"):
+        simulate(hosts(), workload(job(1)), f"{tmp_path}/mine.py+shutdown")

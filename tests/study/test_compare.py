@@ -263,3 +263,15 @@ def test_the_terminal_shows_the_rest_of_the_footprint_if_the_platform_gives_it()
         ["a", "36.00", "5.000", "100.0", "0.4000"],
     ]
     assert len(shown()) == 2
+
+
+def test_a_policy_that_kills_jobs_does_not_beat_the_bound():
+    class Kill(Eager):
+        def decide(self):
+            super().decide()
+            for running in list(self.cluster.running):
+                self.cluster.kill(running)
+
+    comparison = compare(hosts(), workload(job(HOUR)), [Eager, Kill])
+    assert comparison.table.carbon_grams.tolist() == pytest.approx([72, 36])
+    assert comparison.bound_grams == pytest.approx(36)

@@ -219,3 +219,13 @@ def test_the_terminal_shows_the_rest_of_the_jobs_footprint_if_the_platform_gives
         "Water on site (L)": "0.4000",
         "Water at power stations (L)": "0.9000",
     }
+
+
+def test_days_end_where_the_cluster_stands_even_if_the_log_names_another_zone():
+    log = workload(ran(2))
+    log.start = datetime(2024, 10, 27, 0, 30, tzinfo=ZoneInfo("UTC"))  # in Berlin, 02:30 comes twice
+    assert watt_hours(usage(hosts(), log, timezone="Etc/GMT+1"), "day") == {
+        "2024-10-26": 100,
+        "2024-10-27": 300,
+    }
+    assert "does not cover" not in usage(hosts(), log, timezone="Europe/Berlin").notes[0]

@@ -5,7 +5,7 @@ import math
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import matplotlib as mpl
@@ -140,7 +140,7 @@ class Window(NamedTuple):
             axes.xaxis.set_major_formatter(
                 dates.ConciseDateFormatter(ticks, zone, formats, zero_formats=firsts, show_offset=False)
             )
-            first = datetime.fromtimestamp(self.origin.timestamp(), zone) + timedelta(seconds=self.since)
+            first = datetime.fromtimestamp(self.origin.timestamp() + self.since, zone)
             axes.set_xlabel(f"From {first:%d %b %Y} ({zone})")
         else:
             axes.set_xlabel(f"Simulated time ({self._unit[0]})")

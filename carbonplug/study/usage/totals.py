@@ -75,7 +75,9 @@ class Usage:
         if end > MAX_DAYS * DAY:
             raise InputError(f"{self._name}: spans more than {MAX_DAYS:,} days, the limit. Check its dates.")
         check_coverage(grids, end)
-        self._origin = grids.start if scenario.settings["start"] else log.start
+        used, own = (each and each.timestamp() for each in (grids.start, log.start))
+        is_moved = not scenario.settings["start"] and used != own  # to dates that the intensity has
+        self._origin = log.start if is_moved else grids.start
         self._days, midnights = _calendar(self._origin, end)
 
         pieces = Pieces.of(replay.stays, midnights)
@@ -102,7 +104,7 @@ class Usage:
             *(f"{count:,} of {len(runs):,} jobs {what}." for what, count in self.assumed.items()),
             *(f"Rows left out ({reason}): {count:,}." for reason, count in log.skipped.items()),
         ]
-        if grids.start and not scenario.settings["start"] and grids.start != log.start:
+        if grids.start and is_moved:
             self.notes.insert(
                 0,
                 f"The intensity does not cover the log's dates, so carbon is that of a log that starts on "
