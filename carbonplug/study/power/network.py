@@ -4,6 +4,7 @@ The paper gives no widths, rates or optimiser, so those are ours. The network gi
 is trained on the sum over the hosts of each reading.
 """
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -33,7 +34,7 @@ class Network:
         self.one_hot = np.zeros((machines, WIDTH))
         self.parameters: list[Floats] = [*self.weights, *self.biases, self.one_hot]
 
-    def forward(self, inputs: Floats, machine: Ints, masks: list[Floats] | list[float]) -> list[Floats]:
+    def forward(self, inputs: Floats, machine: Ints, masks: Sequence[Floats | float]) -> list[Floats]:
         """The input of each layer, then the output. `masks` scale the hidden layers, for dropout."""
         values = [inputs, inputs @ self.weights[0] + self.biases[0] + self.one_hot[machine]]
         for weights, bias, mask in zip(self.weights[1:], self.biases[1:], masks, strict=True):

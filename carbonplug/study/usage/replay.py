@@ -153,7 +153,7 @@ class Replay:
                 self.assumed[NO_ROOM] += 1
             if scale > 1:
                 busy = (None if each is None else each / scale for each in (run.busy_cores, run.busy_gpus))
-                run = Logged(run.seconds, *busy)  # type: ignore[arg-type]
+                run = Logged(run.seconds, *busy)
             _, uses = pace(run, replace(jobs[index], placement=found or alone), self._modes.current, 1.0)
             cores = round(scale * sum([use[0].size * use[1].type.cores * use[4] for use in uses]))
             uses = uses if found else self._apart(uses)
