@@ -20,11 +20,12 @@ from carbonplug.formats.files import PathLike
 from carbonplug.model.modes import PowerState
 from carbonplug.model.platform import Platform
 from carbonplug.model.units import Floats
-from carbonplug.model.workload import Job
+from carbonplug.model.workload import Job, JobState
 from carbonplug.results.report.command import command
 from carbonplug.results.report.standings import Entry
 from carbonplug.results.result import Result
 from carbonplug.scenario import Scenario, WorkloadSpec
+from carbonplug.scheduling.catalogue import find_scheduler
 from carbonplug.study.comparison import Comparison
 from carbonplug.study.contenders import Contender, check_taken, contenders
 from carbonplug.study.worker import Packed, Steps, Worker, usable_cores
@@ -88,10 +89,11 @@ def _contend(
     traces: bool,
 ) -> Steps:
     """One run. It stops to give the options that it takes, then its end, and at last its result."""
-    taken = dict(shared)
-    scheduler = contender.make(taken, settings["seed"])
+    recipe, own = find_scheduler(contender.scheduler, settings["seed"]), dict(contender.options)
+    forecast = own.pop("forecast", settings["forecast"])
+    taken = {key: value for key, value in shared.items() if recipe.knows(key)}
+    scheduler = recipe.make(taken | own)
     scenario = yield list(taken)
-    forecast = contender.options.get("forecast", settings["forecast"])
     run = Run(scenario, scheduler, **settings | {"forecast": forecast})
     horizon = yield run.advance(progress=progress)
     result = run.finish(horizon)
@@ -177,7 +179,7 @@ def _submitted(scenario: Scenario) -> list[Job]:
 
 
 def _for_bound(submitted: list[Job], cluster: Cluster) -> Floats | None:
-    """When each job started, or NaN if it did not finish. One submitted again as `name#1` starts then.
+    """When each job started, or NaN if it was cut short. One submitted again as `name#1` starts then.
 
     None if the bound does not hold: it is for hosts at their starting speed, and requests as they were made.
     """
@@ -192,7 +194,8 @@ def _for_bound(submitted: list[Job], cluster: Cluster) -> Floats | None:
         if row is not None and job.start_time is not None and job.finish_time is not None:
             if _SIZE(job.request) != _SIZE(submitted[row].request):
                 return None
-            starts[row] = job.start_time
+            if job.state is not JobState.KILLED:
+                starts[row] = job.start_time
     return np.array(starts)
 
 

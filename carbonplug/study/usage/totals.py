@@ -6,11 +6,12 @@ from collections import Counter
 from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from carbonplug.accounting.arrays import sum_by
+from carbonplug.api import rare_collections
 from carbonplug.errors import InputError
 from carbonplug.formats.csv_writer import Column, Table, csv_chunks
 from carbonplug.formats.files import PathLike, check_not_input, split_choice, write_files
@@ -21,7 +22,7 @@ from carbonplug.model.profiles import Logged
 from carbonplug.model.units import DAY, HOUR, Floats, Ints
 from carbonplug.model.workload import Workload
 from carbonplug.scenario import Scenario
-from carbonplug.study.usage_replay import Pieces, Priced, Replay
+from carbonplug.study.usage.replay import Pieces, Priced, Replay
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -49,10 +50,9 @@ def usage(
     """
     if days is not None and days < 1:
         raise InputError(f"--days is {days}. Give 1 or more.")
-    scenario = Scenario.load(
-        platform, log, intensity=intensity, start=start, timezone=timezone, repeat_intensity=repeat_intensity
-    )
-    return Usage(scenario, user, project, days)
+    calendar: dict[str, Any] = {"start": start, "timezone": timezone, "repeat_intensity": repeat_intensity}
+    with rare_collections():
+        return Usage(Scenario.load(platform, log, intensity=intensity, **calendar), user, project, days)
 
 
 class Usage:
@@ -75,7 +75,9 @@ class Usage:
         if end > MAX_DAYS * DAY:
             raise InputError(f"{self._name}: spans more than {MAX_DAYS:,} days, the limit. Check its dates.")
         check_coverage(grids, end)
-        self._origin = grids.start if scenario.settings["start"] else log.start
+        used, own = (each and each.timestamp() for each in (grids.start, log.start))
+        is_moved = not scenario.settings["start"] and used != own  # to dates that the intensity has
+        self._origin = log.start if is_moved else grids.start
         self._days, midnights = _calendar(self._origin, end)
 
         pieces = Pieces.of(replay.stays, midnights)
@@ -91,6 +93,8 @@ class Usage:
         self.jobs = int(first.sum())
         self.energy_joules = float(self._figures["energy_joules"].sum())
         self.carbon_grams = float(self._figures["carbon_grams"].sum())
+        self.footprint = {name: float(self._figures[name].sum()) for name in priced.footprint}
+        """The jobs' overhead, embodied carbon and water, as far as the platform gives them."""
         self.unallocated_energy_joules, self.unallocated_carbon_grams = priced.unallocated
         """What the platform's other cores draw over the whole log, if no host is ever off."""
         self.is_whole_log = (user, project, days) == (None, None, None)
@@ -100,7 +104,7 @@ class Usage:
             *(f"{count:,} of {len(runs):,} jobs {what}." for what, count in self.assumed.items()),
             *(f"Rows left out ({reason}): {count:,}." for reason, count in log.skipped.items()),
         ]
-        if grids.start and not scenario.settings["start"] and grids.start != log.start:
+        if grids.start and is_moved:
             self.notes.insert(
                 0,
                 f"The intensity does not cover the log's dates, so carbon is that of a log that starts on "
