@@ -21,6 +21,7 @@ from carbonplug.results.result import Result
 from carbonplug.results.summary import Provenance
 from carbonplug.scenario import Scenario, WorkloadSpec
 from carbonplug.scheduling.catalogue import Scheduler, make_scheduler
+from carbonplug.scheduling.exits import no_silent_exit
 from carbonplug.scheduling.forecast import Supplied, make_forecaster
 
 if TYPE_CHECKING:
@@ -83,6 +84,7 @@ def simulate(
 class Run:
     """One scheduler on a scenario. Compared runs `advance` first, then `finish` at the latest end."""
 
+    @no_silent_exit()
     def __init__(
         self,
         scenario: Scenario,
@@ -161,6 +163,7 @@ class Run:
         self._provenance.settings["batsim_version"] = driver.version
         return driver
 
+    @no_silent_exit()
     def advance(self, until: float | None = None, progress: Progress | None = None) -> float:
         """Run to `until`, else to the scenario's, else to the last job's end. Returns the time reached."""
         total = sum(len(workload.jobs) for workload in self._scenario.workloads)
@@ -169,6 +172,7 @@ class Run:
             self._engine.run(until, (lambda ended: progress(ended, total)) if progress else None)
         return self._engine.last_finish if until is None else until
 
+    @no_silent_exit()
     def finish(self, until: float | None = None, progress: Progress | None = None) -> Result:
         until = self._scenario.until if until is None else until
         end, simulation = self.advance(until, progress), self._engine

@@ -19,7 +19,14 @@ POLICY = "from carbonplug import Policy as Base"
 @pytest.mark.parametrize("ending", ["raise SystemExit(0)", "raise BrokenPipeError(32, 'Broken pipe')"])
 @pytest.mark.parametrize(
     ("base", "method"),
-    [(PYBATSIM, "onJobSubmission"), (PYBATSIM, "__init__"), (POLICY, "__init__"), (POLICY, None)],
+    [
+        (PYBATSIM, "onJobSubmission"),
+        (PYBATSIM, "__init__"),
+        (POLICY, "__init__"),
+        (POLICY, "begin"),
+        (POLICY, "decide"),
+        (POLICY, None),
+    ],
 )
 def test_a_scheduler_that_ends_the_program_is_an_error_at_its_line(base, method, ending):
     write_inputs()

@@ -8,7 +8,6 @@ from batsim.batsim import Batsim, BatsimScheduler, Job
 
 from carbonplug.cluster.cluster import Cluster
 from carbonplug.model.units import DAY, HOUR
-from carbonplug.scheduling.exits import no_silent_exit
 from carbonplug.scheduling.pybatsim.queries import forecast_steps
 
 
@@ -127,7 +126,6 @@ class Guest:
         self._mailbox = _Mailbox()
         self._batsim: CarbonBatsim | None = None
 
-    @no_silent_exit()
     def exchange(self, message: dict[str, Any]) -> dict[str, Any]:
         self._mailbox.message = message
         if self._batsim is None:
