@@ -110,3 +110,8 @@ class Bill:
         """For each host, its time with at least one job."""
         busy = (charges.extra for charges in self._charges)
         return np.asarray(sum(draws.hosts.total(draws.end - draws.start, self._hosts) for draws in busy))
+
+    def last_computing(self) -> Floats:
+        """For each host, when it last had a job, or 0."""
+        busy = (charges.extra for charges in self._charges)
+        return np.asarray(np.max([draws.hosts.greatest(draws.end, self._hosts) for draws in busy], axis=0))

@@ -136,12 +136,12 @@ class Simulation:
         limit = math.inf if until is None else until
         began, steps, idle_wakeups = perf_counter(), 0, 0
         in_simgrid, running, jobs = self.executor.tasks, cluster.running, self._jobs_to_come
-        decide, submit = policy.decide, cluster.submit
+        decide, submit, arrival = policy.decide, cluster.submit, times[-1]
         while True:
             if in_simgrid:
-                self.executor.run_until(min(next_time(), times[-1], limit))
+                self.executor.run_until(min(next_time(), arrival, limit))
             due = next_time()
-            now = due if due < times[-1] else times[-1]
+            now = due if due < arrival else arrival
             if jobs or running:
                 idle_wakeups = 0
             elif cluster.waiting or cluster.booting or policy.has_business():
@@ -157,8 +157,9 @@ class Simulation:
             cluster.now = now
             if due <= now:
                 advance(now)
-            while times[-1] <= now:
+            while arrival <= now:
                 times.pop()
+                arrival = times[-1]
                 self.profiles.append(self._profiles_to_come.pop())
                 submit(replace(jobs.pop()))  # a copy: the workload may run again
             decide()

@@ -12,7 +12,7 @@ Column: TypeAlias = np.ndarray[Any, Any] | Sequence[str]
 """Numbers as an array, in which NaN or None is a missing value, or text as a list."""
 Table: TypeAlias = Mapping[str, Column]
 
-_CHUNK_ROWS = 1024  # few enough to stay in the processor's cache
+_CHUNK_ROWS = 2048  # few enough to stay in the processor's cache
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _NEED_QUOTES = '",\r\n'
 _AWKWARD = ('"', ",", "\\", " =", " +", " -", " @")
@@ -31,12 +31,16 @@ def _rows(columns: list[Column], missing: bytes) -> bytes:
     """A JSON encoder prints numbers several times faster than `csv`, so the rows are cut from one JSON list.
 
     Text that JSON would escape, or that needs care in CSV, is left as a gap and filled in at the end.
+    Whole floats are slow to print, so 12.0 goes as 1200 and then gets its point, and 0.0 as 100.
     """
     width, height = len(columns), len(columns[0])
     cells: list[Any] = [_GAP] * (width * height)
-    awkward, has_missing = [], False
+    awkward, whole, has_missing = [], [], False
     for position, column in enumerate(columns):
-        if isinstance(column, np.ndarray):
+        if isinstance(column, np.ndarray) and _is_whole(column):
+            cells[position::width] = ((column + (column == 0)).astype(np.int64) * 100).tolist()
+            whole.append((position, column == 0))
+        elif isinstance(column, np.ndarray):
             cells[position::width] = column.tolist()
             has_missing = has_missing or column.dtype == object or not np.isfinite(column).all()
         elif _is_plain(column):
@@ -47,7 +51,11 @@ def _rows(columns: list[Column], missing: bytes) -> bytes:
     msgspec.json.Encoder().encode_into(cells, text)
     text[0] = text[-1] = ord(",")
     characters = np.frombuffer(text, np.uint8)
-    characters[np.flatnonzero(characters == ord(","))[width::width]] = ord("\n")
+    ends = np.flatnonzero(characters == ord(","))[1:].reshape(height, width)
+    characters[ends[:, -1]] = ord("\n")
+    for position, zeros in whole:
+        characters[ends[:, position] - 2] = ord(".")
+        characters[ends[zeros, position] - 3] = ord("0")
     rows = bytes(text)
     if has_missing:  # text that spells null is still in its quotes
         rows = rows.replace(b",null", b"," + missing).replace(b"\nnull", b"\n" + missing)
@@ -56,6 +64,10 @@ def _rows(columns: list[Column], missing: bytes) -> bytes:
         return rows
     fills = [_cell(text).encode(errors="replace") for row in zip(*awkward, strict=True) for text in row]
     return b"".join(chain.from_iterable(zip(rows.split(_GAP.encode()), [*fills, b""], strict=True)))
+
+
+def _is_whole(column: np.ndarray[Any, Any]) -> bool:
+    return bool(column.dtype == float and abs(column).max() < 1e15 and (column == np.rint(column)).all())
 
 
 def _is_plain(column: Sequence[str]) -> bool:

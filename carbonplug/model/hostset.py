@@ -88,51 +88,40 @@ class HostSet(Struct, gc=False):
 
     def add(self, absent: HostSet) -> None:
         """Add, in place, hosts of which none is in the set."""
-        bounds, index, edges = self.bounds, 0, iter(absent.bounds)
-        for start in edges:
-            stop = next(edges)
-            index = bisect_left(bounds, start, index)
-            joins_left = index & 1
-            if index + joins_left < len(bounds) and bounds[index + joins_left] == stop:
-                bounds[index : index + 1 + joins_left] = () if joins_left else (start,)
-            elif joins_left:
-                bounds[index] = stop
-            else:
-                bounds[index:index] = start, stop
+        if self.size:
+            _flip(self.bounds, absent.bounds)
+        else:
+            self.bounds.extend(absent.bounds)
         self.size += absent.size
 
     def remove(self, present: HostSet) -> None:
         """Remove, in place, hosts of which all are in the set."""
-        bounds, edges = self.bounds, present.bounds
-        index = len(edges) - 1
-        if index > 0 and bounds[:index] == edges[:index]:  # its first hosts, the common case
-            del bounds[:index]
-            edges = edges[index:]
-        for edge in edges:
-            index = bisect_left(bounds, edge)
-            if index < len(bounds) and bounds[index] == edge:
-                del bounds[index]
-            else:
-                bounds.insert(index, edge)
-        self.size -= present.size
+        size = self.size = self.size - present.size
+        if size:
+            _flip(self.bounds, present.bounds)
+        else:
+            self.bounds.clear()
 
     def __and__(self, other: HostSet) -> HostSet:
         few, many = self.bounds, other.bounds
         if len(few) > len(many):
             few, many = many, few
         common: list[int] = []
-        size, edges = 0, iter(few)
+        size, high, edges = 0, 0, iter(few)
         for start in edges:
             stop = next(edges)
-            index = bisect_right(many, start)
-            if index & 1:
-                index -= 1
-            while index < len(many) and (low := many[index]) < stop:
-                high = many[index + 1]
-                low, high = low if low > start else start, high if high < stop else stop
-                common += low, high
-                size += high - low
-                index += 2
+            low = bisect_right(many, start, high)
+            high = bisect_left(many, stop, low)
+            if low & 1:
+                common.append(start)
+                size -= start
+            while low < high:
+                common.append(edge := many[low])
+                size += edge if low & 1 else -edge
+                low += 1
+            if high & 1:
+                common.append(stop)
+                size += stop
         return HostSet(common, size)
 
     def __sub__(self, other: HostSet) -> HostSet:
@@ -161,6 +150,25 @@ class HostSet(Struct, gc=False):
 
     def __repr__(self) -> str:
         return f'HostSet.parse("{self}")'
+
+
+def _flip(bounds: list[int], ranges: list[int]) -> None:
+    """Turn over ranges that each lie wholly in the set, or each wholly outside it."""
+    index, edges = 0, iter(ranges)
+    for start in edges:
+        stop = next(edges)
+        index = bisect_left(bounds, start, index)
+        if index == len(bounds):
+            bounds += start, stop
+        elif bounds[index] == stop:
+            bounds[index] = start
+        elif bounds[index] != start:
+            bounds.insert(index, stop)
+            bounds.insert(index, start)
+        elif index + 1 < len(bounds) and bounds[index + 1] == stop:
+            del bounds[index], bounds[index]
+        else:
+            bounds[index] = stop
 
 
 @lru_cache(maxsize=1 << 14)
@@ -221,7 +229,12 @@ class HostMap(Generic[V]):
                 values.insert(high, values[high - 1])
             if high < len(values) and values[high] == value:
                 high += 1
-            if low and values[low - 1] == value:
+            if not low or values[low - 1] != value:
+                if low == high:
+                    starts.insert(low, start)
+                    values.insert(low, value)
+                    continue
+                starts[low], values[low] = start, value
+                low += 1
+            if low < high:
                 del starts[low:high], values[low:high]
-            else:
-                starts[low:high], values[low:high] = (start,), (value,)

@@ -2,12 +2,12 @@
 
 from collections import ChainMap, Counter
 from collections.abc import Iterator
-from difflib import get_close_matches
 
 import numpy as np
 from msgspec.structs import replace
 
 from carbonplug.cluster.cluster import Cluster
+from carbonplug.errors import alike
 from carbonplug.model.intensity import Grids
 from carbonplug.model.modes import PowerState
 from carbonplug.model.platform import Platform
@@ -60,9 +60,7 @@ def lead_in(submissions: Floats, end: float) -> Iterator[str]:
 def misspelt_properties(platform: Platform) -> Iterator[str]:
     names = {name for kind in platform.types for name in (*kind.properties, *kind.zone_properties)}
     for name in sorted(names.difference(_PROPERTIES))[:100]:
-        meant = _SHORT_FORMS.get(name.lower()) or "".join(
-            get_close_matches(name.lower(), _PROPERTIES, 1, 0.85)
-        )
+        meant = _SHORT_FORMS.get(name.lower()) or "".join(alike(name.lower(), _PROPERTIES, 0.85)[:1])
         if meant and meant not in names:
             yield f'The platform\'s property "{name}" has no effect. Did you mean "{meant}"?'
 

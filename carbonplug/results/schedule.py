@@ -1,20 +1,18 @@
 """Batsim's one-row summary of a run."""
 
 from collections.abc import Sequence
-from itertools import compress
 
 import numpy as np
 
 from carbonplug.accounting.arrays import HostSets
 from carbonplug.formats.csv_writer import Table
 from carbonplug.model.modes import PowerState
+from carbonplug.model.units import Floats
 from carbonplug.model.workload import Workload
 from carbonplug.results.outcome import Outcome
 from carbonplug.results.summary import Summary
 from carbonplug.results.tables import tidy
 from carbonplug.results.traces import host_counts
-
-_CHUNK_ROWS = 1 << 16  # or this small table would set the peak of a large run's memory
 
 
 def schedule_table(outcome: Outcome, summary: Summary, workloads: Sequence[Workload]) -> Table:
@@ -57,7 +55,7 @@ def _joules_from_first_submission(outcome: Outcome, workloads: Sequence[Workload
 def _seconds_by_state(outcome: Outcome) -> dict[str, float]:
     """Host-seconds in each state. Batsim leaves out the time after each host's last change of state."""
     cluster, times = outcome.cluster, outcome.marks.time
-    hosts, last = len(cluster.platform), float(times.max(initial=0.0))
+    last = float(times.max(initial=0.0))
     durations = np.diff(times, append=last)
     seconds = {state: float((counts * durations).sum()) for state, counts in host_counts(outcome).items()}
     first = float(times.min(initial=last))
@@ -66,19 +64,28 @@ def _seconds_by_state(outcome: Outcome) -> dict[str, float]:
             members.size * first
         )
 
-    ran, switched = ~np.isnan(outcome.start), cluster.tracer.availability_changes
-    changed = [job.placement.hosts for job in compress(outcome.jobs, ran.tolist()) if job.placement]
-    changed += [members for _, members in switched]
-    changes = np.append(np.nan_to_num(outcome.finish[ran], nan=last), [time for time, _ in switched])
-    moves, states = outcome.moves, np.array([mode.state for mode in cluster.modes.known])
-    latest = moves.hosts.greatest(moves.time * (states[moves.before] != states[moves.after]), hosts)
-    for row in range(0, len(changed), _CHUNK_ROWS):
-        rows = slice(row, row + _CHUNK_ROWS)
-        latest = np.maximum(latest, HostSets.of(changed[rows]).greatest(changes[rows], hosts))
-    since_change = last - latest
+    since_change = last - _last_changes(outcome, last)
     unavailable = cluster.pool.unavailable
     seconds["unavailable"] -= since_change[list(unavailable)].sum()
     for mode, members in cluster.modes.current.split(cluster.modes.everything - unavailable):
         state = "idle" if mode.state is PowerState.ON else mode.state.name.lower()
         seconds[state] -= sum(since_change[start:stop].sum() for start, stop in members.ranges())
     return {state: max(0.0, round(float(value), 6)) for state, value in seconds.items()}
+
+
+def _last_changes(outcome: Outcome, last: float) -> Floats:
+    """For each host, when its state last changed, or `last` if it still computes."""
+    cluster, moves = outcome.cluster, outcome.moves
+    hosts, states = len(cluster.platform), np.array([mode.state for mode in cluster.modes.known])
+    unbilled = np.flatnonzero(~(outcome.finish > outcome.start) & ~np.isnan(outcome.start)).tolist()
+    changes = cluster.tracer.availability_changes + [
+        (last if job.finish_time is None else job.finish_time, job.placement.hosts)
+        for job in map(outcome.jobs.__getitem__, unbilled)
+        if job.placement
+    ]
+    latest = [
+        outcome.bill.last_computing().clip(max=last),
+        moves.hosts.greatest(moves.time * (states[moves.before] != states[moves.after]), hosts),
+        HostSets.of([each for _, each in changes]).greatest(np.array([time for time, _ in changes]), hosts),
+    ]
+    return np.asarray(np.max(latest, axis=0))

@@ -4,7 +4,6 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from traceback import walk_tb
 
 from carbonplug.errors import SchedulingError
 
@@ -15,6 +14,8 @@ def no_silent_exit() -> Iterator[None]:
     try:
         yield
     except (SystemExit, BrokenPipeError) as error:
+        from traceback import walk_tb
+
         handlers = [getattr(signal.getsignal(number), "__code__", None) for number in signal.valid_signals()]
         for frame, line in reversed(list(walk_tb(error.__traceback__))):
             package = frame.f_globals.get("__name__", "").partition(".")[0]

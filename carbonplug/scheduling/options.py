@@ -2,13 +2,12 @@
 
 import inspect
 from collections.abc import Mapping, Sequence
-from difflib import get_close_matches
 from typing import Any, get_type_hints
 
 import msgspec
 
 from carbonplug.cluster.policy import Layer, Policy
-from carbonplug.errors import InputError
+from carbonplug.errors import InputError, alike
 from carbonplug.model.units import Seconds, parse_duration
 
 
@@ -26,7 +25,7 @@ def check_known(options: Mapping[str, Any], parts: Sequence[type[Policy]], sched
     known = sorted({name for part in parts for name in parameters(part)})
     for name in options.keys() - known:
         hint = f"It takes {', '.join(known)}." if known else "It takes none."
-        if close := get_close_matches(name, known, 1):
+        if close := alike(name, known):
             hint = f'Did you mean "{close[0]}"?'
         raise InputError(f'the scheduler {scheduler} has no option "{name}". {hint}')
 

@@ -55,8 +55,7 @@ class Shutdown(Layer):
 
     def switched(self, hosts: HostSet, pstate: int) -> None:
         self.inner.switched(hosts, pstate)
-        if self.cluster.pool.idle.meets(hosts):
-            self._freed.append(hosts)
+        self._freed.append(hosts)
 
     def happened(self, event: ExternalEvent) -> None:
         self.inner.happened(event)
@@ -66,9 +65,9 @@ class Shutdown(Layer):
     def decide(self) -> None:
         self.inner.decide()
         if self._freed:
-            idle = self.cluster.pool.idle
-            for hosts in self._freed if idle.size else ():
-                self._watch(hosts & idle)
+            for hosts in self._freed:
+                if self.cluster.pool.idle.meets(hosts):
+                    self._watch(hosts)
             self._freed.clear()
         if self._expired:
             self._switch_off()
@@ -79,7 +78,7 @@ class Shutdown(Layer):
         return self.inner.notes() + [note] * instant
 
     def _watch(self, hosts: HostSet) -> None:
-        """Start the idle clock of hosts."""
+        """Start the idle clock of hosts. For those that are not idle, it will start again when they are."""
         cluster = self.cluster
         for mode, members in cluster.modes.current.split(hosts):
             self._remind(members, cluster.now + (self._naps.get(mode) or self._nap(mode)).idle_seconds)

@@ -19,3 +19,10 @@ def test_pythons_csv_reads_back_what_was_written(rows):
     assert [
         (None if a == "NA" else float(a), b, None if c == "NA" else float(c), d) for a, b, c, d in read
     ] == rows
+
+
+@given(st.lists(st.integers(-3, 3) | st.integers(-(10**15), 10**15), min_size=1, max_size=5))
+def test_whole_numbers_are_written_as_python_writes_floats(values):
+    column = np.array(values, float)
+    written = b"".join(csv_chunks({"a": column, "b": ["x"] * len(values), "c": column})).decode()
+    assert written.split() == ["a,b,c", *(f"{float(value)},x,{float(value)}" for value in values)]

@@ -1,12 +1,11 @@
 """Batsim's external events: one JSON object to a line."""
 
 import re
-from difflib import get_close_matches
 from typing import Any
 
 from msgspec import Struct
 
-from carbonplug.errors import InputError
+from carbonplug.errors import InputError, alike
 from carbonplug.formats.files import PathLike, read_file
 from carbonplug.formats.json_values import Time, checked, decode
 from carbonplug.model.hostset import HostSet
@@ -43,7 +42,7 @@ def read_events(path: PathLike, hosts: int) -> list[ExternalEvent]:
 def _event(description: Any, hosts: int, subject: str) -> ExternalEvent:
     fields = checked(description, _Fields, subject)
     if fields.type not in _HOST_EVENTS:
-        if meant := get_close_matches(fields.type.lower(), _HOST_EVENTS, 1, cutoff=0.9):
+        if meant := alike(fields.type.lower(), _HOST_EVENTS, 0.9):
             raise InputError(
                 f'{subject} has the type "{fields.type}", which no host obeys. Write {meant[0]}.'
             )

@@ -1,6 +1,5 @@
 """Giving each host its intensity, in simulated time."""
 
-import difflib
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -10,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from carbonplug.errors import InputError
+from carbonplug.errors import InputError, alike
 from carbonplug.formats.grid.intensity import read_intensity
 from carbonplug.formats.grid.spec import IntensitySpec, SpecReader, Supply
 from carbonplug.formats.grid.start_date import choose_start, log_date
@@ -170,7 +169,7 @@ class _Assignment:
         for name, origin in named.items():
             if name not in numbers and name not in others:
                 known = [*sorted(zones), *platform.names[:1000]]
-                close = difflib.get_close_matches(name, known) or known[:5]
+                close = alike(name, known) or known[:5]
                 raise InputError(
                     f'{origin}: the platform has no zone, cluster or compute host "{name}". '
                     f"Use one of its names, such as {', '.join(close)}."

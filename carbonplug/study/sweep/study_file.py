@@ -4,11 +4,10 @@ import re
 import tomllib
 from collections.abc import Mapping
 from datetime import date
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from carbonplug.errors import InputError
+from carbonplug.errors import InputError, alike
 from carbonplug.formats.files import PathLike, read_file
 from carbonplug.study.contenders import Contender, contenders
 
@@ -110,7 +109,7 @@ def _by_key(table: Mapping[str, Any], known: tuple[str, ...], where: str) -> dic
     for written, value in table.items():
         key = _spelled(written)
         if key not in known:
-            close = get_close_matches(key, known, 1)
+            close = alike(key, known)
             hint = f'Did you mean "{close[0]}"?' if close else f"The keys are {', '.join(known)}."
             raise InputError(f'there is no key "{written}"{where}. {hint}')
         if key in values:
