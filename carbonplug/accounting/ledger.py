@@ -1,12 +1,13 @@
 """Records what loads the hosts during a run. Recording is a few appends; pricing is done in bulk."""
 
 import math
+import struct
 from array import array
 from collections.abc import Sequence
-from struct import Struct
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
+from msgspec import Struct
 
 from carbonplug.accounting.ageing import aged
 from carbonplug.accounting.arrays import HostSets
@@ -22,10 +23,10 @@ Use: TypeAlias = tuple[HostSet, Mode, float, float, float]
 """Hosts, their mode, and the shares of each one's cores that a job loads, of GPUs that it loads, and of cores
 that it holds. A job that holds less than all the cores has one `Use` per host."""
 
-_pack_stint, _pack_rest = Struct("8d").pack, Struct("4d").pack
+_pack_stint, _pack_rest = struct.Struct("8d").pack, struct.Struct("4d").pack
 
 
-class _Page(NamedTuple):
+class _Page(Struct):
     """Rows of numbers, each of which ends with the length of its hosts' bounds."""
 
     numbers: bytearray
@@ -48,7 +49,7 @@ class _Page(NamedTuple):
         )
 
     def add_stints(self, job: int, start: float, end: float, uses: Sequence[Use]) -> None:
-        numbers, bounds = self
+        numbers, bounds = self.numbers, self.bounds
         for hosts, mode, cpu, gpu, share in uses:
             numbers += _pack_stint(job, mode.index, start, end, cpu, gpu, share, len(hosts.bounds))
             bounds.fromlist(hosts.bounds)

@@ -202,7 +202,12 @@ class Pool:
 
     def take(self, placement: Placement) -> HostSet | None:
         """Returns those of its hosts that are down, if any."""
-        down = self._claim(placement.whole) if placement.whole.size else None
+        down = None
+        if placement.whole.size:
+            if self.dormant.size:
+                down = self._claim(placement.whole)
+            else:
+                self.idle.remove(placement.whole)
         for host, held in placement.parts:
             if host not in self.shared:
                 self._claim(HostSet([host, host + 1], 1))
@@ -212,8 +217,10 @@ class Pool:
         return down
 
     def give(self, placement: Placement) -> None:
-        if placement.whole.size:
-            (self._release if self.unavailable.size else self.idle.add)(placement.whole)
+        if self.unavailable.size:
+            self._release(placement.whole)
+        elif placement.whole.size:
+            self.idle.add(placement.whole)
         for host, held in placement.parts:
             self._share(host, self.shared[host].plus(held))
             if host not in self.shared:
@@ -244,7 +251,7 @@ class Pool:
     def _claim(self, hosts: HostSet) -> HostSet | None:
         """Returns those that were dormant, if any."""
         idle = self.idle
-        if not self.dormant.size or idle.covers(hosts):
+        if idle.size >= hosts.size and idle.covers(hosts):
             idle.remove(hosts)
             return None
         sleeping = hosts & self.dormant if idle.size else hosts

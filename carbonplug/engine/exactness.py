@@ -18,8 +18,8 @@ def need_for_simgrid(platform: Platform, workloads: Sequence[Workload], options:
             reasons.append(f'{host_type.origin}: host "{platform.names[hosts.bounds[0]]}" follows a profile')
     for workload in workloads:
         where = workload.sources[0].path if workload.sources else workload.name
-        for profile in {id(profile): profile for profile in workload.profiles}.values():
-            if isinstance(profile, Composed | BatsimOnly):
+        for profile in dict(zip(map(id, workload.profiles), workload.profiles, strict=True)).values():
+            if isinstance(profile, (Composed, BatsimOnly)):
                 check_runnable(profile, where)
             if not reasons and profile.communicates:
                 reasons.append(f'{where}: profile "{profile.name}" communicates or moves data')

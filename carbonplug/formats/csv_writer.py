@@ -15,7 +15,7 @@ Table: TypeAlias = Mapping[str, Column]
 _CHUNK_ROWS = 2048  # few enough to stay in the processor's cache
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _NEED_QUOTES = '",\r\n'
-_AWKWARD = ('"', ",", "\\", " =", " +", " -", " @")
+_AWKWARD = ('"', ",", "\\", "|=", "|+", "|-", "|@")
 _GAP = "\x7f"
 _NUMBER = re.compile(r"[-+]\d+\.?\d*")
 
@@ -35,14 +35,15 @@ def _rows(columns: list[Column], missing: bytes) -> bytes:
     """
     width, height = len(columns), len(columns[0])
     cells: list[Any] = [_GAP] * (width * height)
-    awkward, whole, has_missing = [], [], False
+    awkward, whole, with_missing = [], [], []
     for position, column in enumerate(columns):
         if isinstance(column, np.ndarray) and _is_whole(column):
             cells[position::width] = ((column + (column == 0)).astype(np.int64) * 100).tolist()
             whole.append((position, column == 0))
         elif isinstance(column, np.ndarray):
             cells[position::width] = column.tolist()
-            has_missing = has_missing or column.dtype == object or not np.isfinite(column).all()
+            if column.dtype == object or not np.isfinite(column).all():
+                with_missing.append(position)
         elif _is_plain(column):
             cells[position::width] = column
         else:
@@ -57,8 +58,10 @@ def _rows(columns: list[Column], missing: bytes) -> bytes:
         characters[ends[:, position] - 2] = ord(".")
         characters[ends[zeros, position] - 3] = ord("0")
     rows = bytes(text)
-    if has_missing:  # text that spells null is still in its quotes
-        rows = rows.replace(b",null", b"," + missing).replace(b"\nnull", b"\n" + missing)
+    if with_missing:  # text that spells null is still in its quotes
+        rows = rows.replace(b",null", b"," + missing)
+    if 0 in with_missing:
+        rows = rows.replace(b"\nnull", b"\n" + missing)
     rows = rows[1:].replace(b'"', b"")
     if not awkward:
         return rows
@@ -71,8 +74,8 @@ def _is_whole(column: np.ndarray[Any, Any]) -> bool:
 
 
 def _is_plain(column: Sequence[str]) -> bool:
-    joined = " " + " ".join(column)
-    return joined.isprintable() and not any(mark in joined for mark in _AWKWARD)
+    joined = "|" + "|".join(column)
+    return joined.isprintable() and not any(mark[-1] in joined and mark in joined for mark in _AWKWARD)
 
 
 def _cell(text: str) -> str:

@@ -66,8 +66,10 @@ class Easy(Policy):
             while head and not self._reservation and (placement := pool.find(pool.demands[head.request])):
                 self._launch(head, placement)
                 head = queue.pop()
-            if head and any(lanes := queue.hopeful(self._freed)):
-                self._backfill(head, *lanes)
+            if head:
+                simple, others = queue.hopeful(self._freed)
+                if simple or others:
+                    self._backfill(head, simple, others)
             self._freed.clear()
 
         for job in self._arrivals:

@@ -65,8 +65,9 @@ class Shutdown(Layer):
     def decide(self) -> None:
         self.inner.decide()
         if self._freed:
+            idle = self.cluster.pool.idle
             for hosts in self._freed:
-                if self.cluster.pool.idle.meets(hosts):
+                if idle.size and idle.meets(hosts):
                     self._watch(hosts)
             self._freed.clear()
         if self._expired:

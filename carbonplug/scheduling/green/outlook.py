@@ -47,12 +47,13 @@ class Outlook:
             floored = self.floor * (steps[last] - steps[first - 1])
             if self._sums[last] - self._sums[first - 1] <= floored * _ROUNDING:
                 return self.floor * seconds, earliest
-        latest = max(earliest, min(latest, self._end - seconds))
+        if latest > self._end - seconds:
+            latest = max(earliest, self._end - seconds)
         beginnings = times[first : bisect_right(steps, latest, first)]
         ends = times[last : bisect_right(steps, latest + seconds, last)]
         starts = np.concatenate(((earliest, latest), beginnings, ends - seconds))
         costs = np.interp(starts + seconds, times, totals)
         costs -= np.interp(starts, times, totals)
-        costs += (starts - earliest) * price
+        costs += starts * price
         choice = costs.argmin()
-        return costs.item(choice), starts.item(choice)
+        return costs.item(choice) - earliest * price, starts.item(choice)

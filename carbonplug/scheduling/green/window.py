@@ -10,7 +10,7 @@ from carbonplug.cluster.agenda import Appointment
 from carbonplug.cluster.policy import Policy
 from carbonplug.errors import InputError
 from carbonplug.model.units import DAY, HOUR, JOULES_PER_KWH, WEEK, Seconds
-from carbonplug.model.workload import Job, Request
+from carbonplug.model.workload import ExternalEvent, Job, Request
 from carbonplug.scheduling.green.gate import Gate
 from carbonplug.scheduling.green.run_times import RunTimes
 from carbonplug.scheduling.green.sites import Site, Zone, site
@@ -74,6 +74,8 @@ class GreenWindow(Gate):
         self._due = Shelf[_Plan]()
         self._woken: list[_Plan] = []
         """Those that have become due at this instant."""
+        self._stirred = False
+        """Whether a due job may now have room that it had not."""
         self._sent: dict[Job, _Plan] = {}
         """With several zones, the planned jobs that queue or run."""
         self._revocable: dict[Job, _Plan] = {}
@@ -107,11 +109,16 @@ class GreenWindow(Gate):
         self._load *= math.exp((self._load_time - now) / WEEK)
         self._load += (sites or self._find_sites(job.request))[0].cores * seconds / self._cores / WEEK
         self._load_time = now
+        self._stirred = bool(self._due.things)
         self.inner.finished(job)
+
+    def happened(self, event: ExternalEvent) -> None:
+        self._stirred = True
+        self.inner.happened(event)
 
     def decide(self) -> None:
         self.inner.decide()
-        if self._due.things:
+        if self._stirred:
             self._fill()
         if not self._review_due and (self._held or self._revocable):
             self._review_due = True
@@ -122,13 +129,13 @@ class GreenWindow(Gate):
     def _fill(self) -> None:
         """Plan the due jobs that there is room for. The others are planned when their patience ends."""
         cluster = self.cluster
-        room = cluster.pool.room()
+        room, self._stirred = cluster.pool.room(), False
         while room and (plan := self._due.last_up_to(room)):
             if self._plan(plan):
                 room -= math.ceil(plan.rank)
                 self.inner.decide()
                 if plan.job.placement is None:
-                    self._revocable[plan.job] = plan
+                    self._revocable[plan.job], self._stirred = plan, True
         if self._woken:
             for plan in self._woken:
                 if plan.due:
@@ -142,7 +149,7 @@ class GreenWindow(Gate):
         if self.cluster.now >= plan.deadline:
             self._plan(plan)
         else:
-            plan.due = True
+            plan.due = self._stirred = True
             self._due.add(plan.rank, plan)
             self._woken.append(plan)
 
@@ -243,14 +250,18 @@ class GreenWindow(Gate):
             return best
         least, fullness = math.inf, self._fullness(now)
         price = self._price(sites[0].shares[0].zone) * (JOULES_PER_KWH / HOUR)
-        price = max(price, _TIE_BREAK * (sites[0].watts or 1.0))
+        if price < (least_price := _TIE_BREAK * (sites[0].watts or 1.0)):
+            price = least_price
         for place in sites:
             earliest = now if place.pin is None else now + self._queueing_seconds(plan.job, place)
             if earliest <= latest:
                 outlook, watts = place.look(now, fullness), place.watts or _NO_WATTS
                 area, start = outlook.cheapest(earliest, latest, plan.seconds, price / watts)
                 if (cost := area * watts + (earliest - now) * price) < least:
-                    least, best = cost, (place, min(start, latest) if start > earliest else now)
+                    least, best = (
+                        cost,
+                        (place, min(start, latest) if start > earliest else now),
+                    )
         return best
 
     def _queueing_seconds(self, job: Job, place: Site) -> float:
