@@ -7,7 +7,7 @@ import numpy as np
 
 from carbonplug.accounting.arrays import HostSets, groups, sum_by
 from carbonplug.model.intensity import Intensity
-from carbonplug.model.units import Floats, Ints
+from carbonplug.model.units import JOULES_PER_KWH, Floats, Ints
 
 
 class Cost(NamedTuple):
@@ -42,12 +42,14 @@ class PowerCurve(NamedTuple):
     def cost_until(self, times: Floats) -> Cost:
         """The cost from the curve's start to each of `times`."""
         step = np.maximum(self.times.searchsorted(times, "right") - 1, 0)
-        whole = self._cost(self.watts[:-1], self.times[:-1], self.times[1:])
-        rest = self._cost(self.watts[step], self.times[step], times)
-        return Cost(*(np.append(0.0, np.cumsum(a))[step] + b for a, b in zip(whole, rest, strict=True)))
 
-    def _cost(self, watts: Floats, start: Floats, end: Floats) -> Cost:
-        return Cost(watts * (end - start), self.intensity.grams(watts, start, end))
+        def total(at_steps: Floats, at_times: Floats, per: float) -> Floats:
+            """The integral of the watts against a clock: time for joules, and that of intensity for grams."""
+            whole: Floats = np.append(0.0, np.cumsum(self.watts[:-1] * np.diff(at_steps) / per))
+            return np.asarray(whole[step] + self.watts[step] * (at_times - at_steps[step]) / per)
+
+        integral = self.intensity.integral
+        return Cost(total(self.times, times, 1), total(integral(self.times), integral(times), JOULES_PER_KWH))
 
 
 def power_curves(draws: Sequence[Draws], series: Sequence[Intensity]) -> list[PowerCurve]:

@@ -145,8 +145,7 @@ class HostSet(Struct, gc=False):
         return self.size
 
     def __str__(self) -> str:
-        edges = iter(self.bounds)
-        return " ".join(map(_range_text, edges, edges))
+        return _text(*self.bounds)
 
     def __repr__(self) -> str:
         return f'HostSet.parse("{self}")'
@@ -169,6 +168,11 @@ def _flip(bounds: list[int], ranges: list[int]) -> None:
             del bounds[index], bounds[index]
         else:
             bounds[index] = stop
+
+
+@lru_cache(maxsize=1 << 13)
+def _text(*bounds: int) -> str:
+    return " ".join(map(_range_text, bounds[::2], bounds[1::2]))
 
 
 @lru_cache(maxsize=1 << 14)

@@ -2,9 +2,9 @@
 
 import math
 import os
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from carbonplug.cluster.cluster import Forecaster
 from carbonplug.errors import InputError
@@ -29,13 +29,15 @@ _NOISY_SLOTS = 12
 """How long one draw of errors lasts: forecasts are issued a few times a day."""
 
 
-class _Climate(NamedTuple):
-    """What the days before one day teach."""
+class _Day(Struct):
+    """The forecasts that are issued on one day, each at the start of its slot."""
 
-    usual: Floats
-    """For each slot, from that day's first on."""
-    persistence: Floats
-    """The share of a departure from the usual that is left after each number of slots."""
+    number: int
+    slot_seconds: float
+    times: Floats
+    """Of the slots, from the day's first on."""
+    values: Floats
+    """A row for each slot of the day. It rests on earlier days, and on the value as that slot begins."""
 
 
 class History:
@@ -47,50 +49,53 @@ class History:
 
     def __init__(self) -> None:
         self._forecasts: dict[Intensity, tuple[float, Intensity | None]] = {}
-        self._days: dict[Intensity, tuple[int, _Climate, list[float]]] = {}
-        """The latest day, what earlier ones teach, and the value at which each of its slots begins."""
+        self._days: dict[Intensity, _Day] = {}
 
     def __call__(self, series: Intensity, now: float) -> Intensity | None:
-        until, forecast = self._forecasts.get(series, (-math.inf, None))
-        if now >= until:
-            origin = float(series.times[0])
-            if series.repeats and origin > 0:  # the past begins with the run
-                origin %= SLOT_SECONDS
-            day, slot = divmod(int((now - origin) // SLOT_SECONDS), _PER_DAY)
-            first = origin + day * DAY
-            forecast = self._issue(series, first, day, slot, forecast) if day > 0 else None
-            self._forecasts[series] = first + (slot + 1) * SLOT_SECONDS, forecast
-        return forecast
+        latest = self._forecasts.get(series)
+        if latest is None or now >= latest[0]:
+            latest = self._forecasts[series] = self._issue(series, now)
+        return latest[1]
 
-    def _issue(
-        self, series: Intensity, first: float, day: int, slot: int, last: Intensity | None
-    ) -> Intensity:
-        if series not in self._days or self._days[series][0] != day:
-            climate = _learn(series, first, min(day, _PAST_DAYS))
-            self._days[series] = day, climate, series.at(first + _OFFSETS[:_PER_DAY]).tolist()
-        _, (usual, persistence), seen = self._days[series]
-        if slot % 2 and seen[slot] == seen[slot - 1]:  # an hourly series has no news at half past
-            slot -= 1
-        start = first + slot * SLOT_SECONDS
-        if last and last.times[0] == start:
-            return last
-        values = usual[slot : slot + _SLOTS] + (seen[slot] - usual[slot]) * persistence
-        return Intensity(start + _OFFSETS, np.maximum(values, 0.0), start + REACH_DAYS * DAY)
+    def _issue(self, series: Intensity, now: float) -> tuple[float, Intensity | None]:
+        """When the next forecast is due, and this one."""
+        origin = series.times.item(0)
+        if series.repeats and origin > 0:  # the past begins with the run
+            origin %= HOUR
+        number, seconds = divmod(now - origin, DAY)
+        if number < 1:
+            return origin + DAY, None
+        day = self._days.get(series)
+        if day is None or day.number != number:
+            day = self._days[series] = _learn(series, int(number), origin + number * DAY)
+        slot = int(seconds // day.slot_seconds)
+        times = day.times[slot : slot + day.values.shape[1]]
+        return times.item(1), Intensity(times, day.values[slot], times.item(0) + REACH_DAYS * DAY)
 
 
-def _learn(series: Intensity, now: float, days: int) -> _Climate:
+def _learn(series: Intensity, number: int, now: float) -> _Day:
+    days, slot_seconds = min(number, _PAST_DAYS), SLOT_SECONDS
     edges = now + SLOT_SECONDS * np.arange(-days * _PER_DAY, 1, dtype=np.float64)
     past = (np.diff(series.integral(edges)) / SLOT_SECONDS).reshape(days, _PER_DAY)
+    if abs(past[:, ::2] - past[:, 1::2]).max() < 1e-4:  # an hourly series has no news at half past
+        past, slot_seconds = past[:, ::2], HOUR
     usual = _WEIGHTS[:days] @ past / _WEIGHTS[:days].sum()
-    departures = (past - usual).ravel()
-    spectrum = np.fft.rfft(departures, 2048)
-    covariance = np.fft.irfft(spectrum * spectrum.conj())[:_SLOTS]
-    if covariance[0] > 1e-6 * len(departures):
-        # Fading twice as fast as the correlation saves more, since a job that waits can still plan again.
-        persistence = np.maximum(np.minimum.accumulate(covariance / covariance[0]), 0) ** 2
-    else:  # the days were all alike, so they teach nothing of it
-        persistence = 0.5 ** (_OFFSETS / (DAY / 2))
-    return _Climate(np.tile(usual, REACH_DAYS + 1), persistence)
+    slots, leads = np.arange(len(usual)), np.arange(0, REACH_DAYS * DAY, slot_seconds, dtype=float)
+    times = now + slot_seconds * np.arange(len(slots) + len(leads))
+    departures = series.at(times[slots]) - usual
+    values = np.multiply.outer(departures, _persistence((past - usual).ravel(), leads))
+    values += np.tile(usual[(slots[:, None] + slots) % len(slots)], REACH_DAYS)
+    return _Day(number, slot_seconds, times, np.maximum(values, 0.0, out=values))
+
+
+def _persistence(departures: Floats, leads: Floats) -> Floats:
+    """The share of a departure from the usual that is left after so many seconds."""
+    spectrum = np.fft.rfft(departures, 1 << (len(departures) + len(leads)).bit_length())
+    covariance = np.fft.irfft(spectrum * spectrum.conj())[: len(leads)]
+    if covariance[0] <= 1e-6 * len(departures):  # the days were all alike, so they teach nothing of it
+        return np.asarray(0.5 ** (leads / (DAY / 2)))
+    # Fading twice as fast as the correlation saves more, since a job that waits can still plan again.
+    return np.maximum(np.minimum.accumulate(covariance / covariance[0]), 0) ** 2
 
 
 def perfect(series: Intensity, now: float) -> Intensity:

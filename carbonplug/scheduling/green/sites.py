@@ -13,7 +13,7 @@ from carbonplug.model.units import DAY, HOUR
 from carbonplug.model.workload import Request
 from carbonplug.scheduling.green.outlook import Outlook
 
-_AHEAD = np.arange(0, DAY, HOUR / 2)
+_AHEAD = np.arange(0, 2 * DAY, HOUR)
 _RENEWAL_SECONDS = 3 * HOUR
 _MOST_STEPS = 2000
 """Of a longer forecast, only the next 30 days are arranged."""
@@ -28,7 +28,7 @@ class Zone:
         self.claimed_cores = self.claimed_core_seconds = 0.0
         """Of the planned jobs that queue or run here."""
         self.mean = self.spread = 0.0
-        """Of the intensity over the next day."""
+        """Of the intensity over the next two days."""
         self._ranked: list[float] = []
         self._issued: Intensity | None = None
         self._outlook: Outlook | None = None
@@ -44,7 +44,7 @@ class Zone:
         return bool(self._ranked)
 
     def look(self, now: float, fullness: float) -> Outlook:
-        """The forecast, raised to its quantile `fullness` over the next day. There must be a forecast."""
+        """The forecast, raised to its quantile `fullness` over the next two days. There must be one."""
         if now - self._renewed >= _RENEWAL_SECONDS:
             self.glance(now)
         floor = self._ranked[int(fullness * len(self._ranked))] if fullness else 0.0

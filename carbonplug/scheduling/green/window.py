@@ -1,7 +1,6 @@
 """Holds the jobs whose saving is worth their wait, and fills the greenest hours with them."""
 
 import math
-from heapq import nlargest
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -16,16 +15,17 @@ from carbonplug.scheduling.green.run_times import RunTimes
 from carbonplug.scheduling.green.sites import Site, Zone, site
 from carbonplug.scheduling.shelf import Shelf
 
-USUAL_PRICE = 0.002
+USUAL_PRICE = 0.001
 """By default an hour of waiting is worth this share of the mean job's carbon."""
-_NEGLIGIBLE_HOURS = 12
+_NEGLIGIBLE_HOURS = 48
 """At that price, a job that could at best save less than so many hours are worth is not planned at all."""
 _BUSY = 0.25
 """Below this load, jobs compete for the cleanest hours only if the held ones do not fit together."""
 _FULLEST = 0.5
 """With a higher quantile, a very busy cluster would hardly ever hold a job."""
 _REVIEW_SECONDS = 3 * HOUR
-_MOST_REVIEWED = 4
+_LEAST_DELAY_SECONDS = HOUR
+"""Once its start has come, a job is put off only for longer. Else it would slip from hour to hour."""
 _DEEP_QUEUE = 200
 """Jobs are not taken back from a longer queue, since others would at once use the room that they leave."""
 _PATIENCE_SECONDS = DAY
@@ -46,6 +46,8 @@ class _Plan(Struct, eq=False):
     rank: float
     """Its width, less a fraction by which the older of two equal jobs ranks higher."""
     site: Site
+    start: float = math.inf
+    """The latest start that it was given."""
     alarm: Appointment | None = None
     """While the job is held."""
     due: bool = False
@@ -162,8 +164,8 @@ class GreenWindow(Gate):
             self._due.remove(plan.rank, plan)
         plan.alarm, plan.due = None, False
         place, start = self._best(plan, cluster.now)
-        if start > cluster.now:
-            plan.alarm = cluster.agenda.at(start, self._wake, plan)
+        if start > cluster.now + (_LEAST_DELAY_SECONDS if plan.start <= cluster.now else 0.0):
+            plan.start, plan.alarm = start, cluster.agenda.at(start, self._wake, plan)
             return False
         self._count(plan, -1)
         plan.site, pin = place or plan.sites[0], place.pin if place else None
@@ -190,14 +192,14 @@ class GreenWindow(Gate):
             plan.site.claim(plan.seconds, -1)
 
     def _review(self, _: None) -> None:
-        """The forecast has changed, so the largest jobs and those that still queue are planned again."""
+        """The forecast has changed, so the largest job and those that still queue are planned again."""
         self._review_due = False
         cluster = self.cluster
         early = [plan for plan in self._held if not plan.due]
-        for plan in nlargest(_MOST_REVIEWED, early, key=lambda plan: plan.site.watts * plan.seconds):
-            if plan.alarm:
-                cluster.agenda.cancel(plan.alarm)
-            self._wake(plan)
+        largest = max(early, key=lambda plan: plan.site.watts * plan.seconds, default=None)
+        if largest and largest.alarm:
+            cluster.agenda.cancel(largest.alarm)
+            self._wake(largest)
         stuck = {
             job: plan
             for job, plan in self._revocable.items()
@@ -229,7 +231,7 @@ class GreenWindow(Gate):
         return len(self._zones) > 1 or joules * zone.spread / JOULES_PER_KWH > self._price(zone) * hours
 
     def _fullness(self, now: float) -> float:
-        """The share of the next day's hours that work will fill anyway, taking the cleanest first.
+        """The share of the coming hours that work will fill anyway, taking the cleanest first.
 
         A job that moves into them only displaces another, so they all count as the dirtiest of them. The load
         is steady but late, and the held work is prompt but leaves out jobs to come, so this is their mean.
