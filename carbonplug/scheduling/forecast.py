@@ -90,8 +90,7 @@ def _learn(series: Intensity, number: int, now: float) -> _Day:
 
 def _persistence(departures: Floats, leads: Floats) -> Floats:
     """The share of a departure from the usual that is left after so many seconds."""
-    spectrum = np.fft.rfft(departures, 1 << (len(departures) + len(leads)).bit_length())
-    covariance = np.fft.irfft(spectrum * spectrum.conj())[: len(leads)]
+    covariance = np.correlate(np.concatenate([departures, np.zeros(len(leads) - 1)]), departures)
     if covariance[0] <= 1e-6 * len(departures):  # the days were all alike, so they teach nothing of it
         return np.asarray(0.5 ** (leads / (DAY / 2)))
     # Fading twice as fast as the correlation saves more, since a job that waits can still plan again.

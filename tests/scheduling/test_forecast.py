@@ -26,6 +26,15 @@ def test_history_starts_from_the_present_level_and_fades_to_the_usual():
     assert forecaster("history", {0: 300, 3 * DAY: 500})(3 * DAY, 0, 12, 24) == pytest.approx([500, 400, 350])
 
 
+def test_history_goes_by_half_hours_only_if_the_series_does():
+    def at_half_past(step):
+        waves = {time: 300 + 100 * (time // step % 2) for time in range(0, 4 * DAY, step)}
+        return forecaster("history", waves | {3 * DAY: 500})(3 * DAY, 0, 0.5)
+
+    assert at_half_past(int(HOUR)) == pytest.approx([500, 500])
+    assert at_half_past(int(HOUR / 2)) == pytest.approx([500, 400 + 200 * 0.5 ** (1 / 24)])
+
+
 def test_history_beats_the_same_hour_of_earlier_days_in_germany(shared):
     grids = load_grids(
         hosts(), [], shared / "data/clusters/intensity/electricitymaps/DE-LU_2024_hourly.csv.gz"

@@ -5,6 +5,9 @@ from hypothesis import strategies as st
 
 from carbonplug import InputError, simulate
 from carbonplug.model.intensity import Intensity
+from carbonplug.scheduling.easy import Easy
+from carbonplug.scheduling.green.window import GreenWindow
+from carbonplug.scheduling.negotiation import Negotiation
 from tests import strategies
 from tests.support import HOUR, column, host_type, hosts, job, mixed_hosts, workload
 
@@ -93,6 +96,28 @@ def test_a_wide_job_is_not_starved_however_long_it_may_be_held():
 def test_a_plan_changes_when_the_present_turns_out_clean():
     intensity = daily((0, 500), (20, 400), (22, 500)) | {MORNING + HOUR: 20}
     assert MORNING < starts([an_hour()], intensity=intensity)[0] <= NOON
+
+
+@pytest.mark.parametrize(("next_best", "start"), [(13, NOON), (14, NOON + 2 * HOUR)])
+def test_a_job_whose_start_has_come_is_put_off_only_for_more_than_an_hour(next_best, start):
+    """Noon turns out 300 above the usual, and less of that is expected to be left in the next best hour."""
+    usual = dict.fromkeys(range(24), 500) | {12: 100, next_best: 101}
+    assert starts([an_hour()], intensity=daily(*usual.items()) | {NOON: 400}) == [start]
+
+
+def test_a_wait_that_ends_between_matchmaking_cycles_ends_at_the_next():
+    heard = []
+
+    class Listening(Easy):
+        def submitted(self, job):
+            heard.append(self.cluster.now)
+            super().submitted(job)
+
+    jobs = workload(job(HOUR, size=4, at=MORNING, walltime=2 * HOUR), an_hour(MORNING + 610))
+    policy = Negotiation(GreenWindow(Listening(), max_wait=60, grams_per_hour=0), match_interval=600)
+    result = simulate(hosts(4), jobs, policy, intensity=CLEAN_AT_NOON)
+    assert heard == [MORNING, MORNING + 1200]
+    assert column(result, "starting_time") == [MORNING, MORNING + HOUR]
 
 
 def two_zones(jobs, intensity, **options):

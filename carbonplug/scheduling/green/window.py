@@ -142,7 +142,8 @@ class GreenWindow(Gate):
             for plan in self._woken:
                 if plan.due:
                     patience = min(plan.deadline, cluster.now + _PATIENCE_SECONDS)
-                    plan.alarm = cluster.agenda.at(patience, self._plan, plan)
+                    # With a matchmaking interval, this may come after the deadline.
+                    plan.alarm = cluster.agenda.at(max(patience, cluster.now), self._plan, plan)
             self._woken.clear()
 
     def _wake(self, plan: _Plan) -> None:
@@ -260,10 +261,8 @@ class GreenWindow(Gate):
                 outlook, watts = place.look(now, fullness), place.watts or _NO_WATTS
                 area, start = outlook.cheapest(earliest, latest, plan.seconds, price / watts)
                 if (cost := area * watts + (earliest - now) * price) < least:
-                    least, best = (
-                        cost,
-                        (place, min(start, latest) if start > earliest else now),
-                    )
+                    least = cost
+                    best = place, min(start, latest) if start > earliest else now
         return best
 
     def _queueing_seconds(self, job: Job, place: Site) -> float:
