@@ -7,6 +7,7 @@ import pandas as pd
 
 from carbonplug.api import Scenario
 from carbonplug.study.bound import lower_bound
+from tests.benchmarks.conftest import CARBONPLUG
 
 GERMANY = "data/clusters/intensity/electricitymaps/DE-LU_2024_hourly.csv.gz"
 GREEN = "green-window+shutdown"
@@ -32,11 +33,13 @@ def kth(shared):
     return shared / "bench/hosts100.xml", shared / "bench/kth.json.gz"
 
 
-def test_green_window_against_easy(shared, command, process, report, tmp_path):
-    ours = command(*run(*kth(shared), shared / GERMANY, GREEN, tmp_path))
-    easy = process(sys.executable, "-m", "carbonplug", *run(*kth(shared), shared / GERMANY, "easy", tmp_path))
-    times = ours.seconds / easy.seconds
-    report(f"kth, {GREEN}", f"{ours.seconds:.1f} s, {times:.1f} times easy", "3 times", times <= 3)
+def test_green_window_against_easy(shared, benchmark, process, report, tmp_path):
+    """The two take turns, since the machine's speed drifts."""
+    runs = [run(*kth(shared), shared / GERMANY, scheduler, tmp_path) for scheduler in (GREEN, "easy")]
+    rounds = []
+    benchmark.pedantic(lambda: rounds.append([process(CARBONPLUG, *each).seconds for each in runs]), rounds=9)
+    ours, easy = np.median(rounds, axis=0)
+    report(f"kth, {GREEN}", f"{ours:.1f} s, {ours / easy:.2f} times easy", "3 times", ours <= 3 * easy)
 
 
 def test_five_minute_steps(shared, command, process, report, tmp_path):
