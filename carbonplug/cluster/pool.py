@@ -154,8 +154,9 @@ class Pool:
     def _tightest(self, demand: Demand, units: int, among: HostSet | None) -> int | None:
         """The fullest partly claimed host that can take so many units."""
         if self.shared and not demand.whole_hosts and (units == 1 or not demand.request.one_per_host):
+            anywhere = demand.anywhere and not self.unavailable.size
             for host, free in self._vacancies.fullest_first(demand.holding(units)):
-                if (among is None or host in among) and self.units_on_host(demand, host, free):
+                if (among is None or host in among) and (anywhere or self.units_on_host(demand, host, free)):
                     return host
         return None
 

@@ -24,6 +24,10 @@ def _resized(request: Request, size: Size, *kept: bool) -> Request:
     return replace(request, cores=cores, memory_bytes=memory, gpu_memory_bytes=gpu_memory)
 
 
+def _outgrows(used: float | None, new: int, old: int) -> bool:
+    return used is not None and new < old and used * (1 - TOLERANCE) > new
+
+
 class Resizer:
     def __init__(self, executor: Executor) -> None:
         self._executor = executor
@@ -40,8 +44,8 @@ class Resizer:
         profiles, units = self._executor.profiles, job.request.count
         if job.index >= len(profiles) or type(logged := profiles[job.index]) is not Logged:
             return Use()
-        use = Use(logged.busy_cores, logged.peak_memory_bytes, logged.peak_gpu_memory_bytes)
-        return use if units == 1 else Use._make([total and total / units for total in use])
+        totals = logged.busy_cores, logged.peak_memory_bytes, logged.peak_gpu_memory_bytes
+        return tuple.__new__(Use, totals if units == 1 else [total and total / units for total in totals])
 
     def shrink(self, job: Job, size: Size) -> None:
         """Give each unit of a waiting job a smaller size.
@@ -49,15 +53,19 @@ class Resizer:
         A resource stays as asked if the log does not say how much of it the job used: nobody could tell
         whether it would have fitted.
         """
-        use = self.use_of(job)
-        request = _resized(job.request, size, use[0] is None, use[1] is None, use[2] is None)
-        if request == job.request:
+        cores, memory, gpu_memory = self.use_of(job)
+        asked = job.request
+        request = _resized(asked, size, cores is None, memory is None, gpu_memory is None)
+        if request == asked:
             return
         self.shrunk += 1
-        for used, old, new in zip(use, size_of(job.request), size):  # noqa: B905 (the keyword is slow)
-            if used and new < old and used * (1 - TOLERANCE) > new:
-                self.doomed.add(job)
-        self.asked[job], job.request = job.request, request
+        if (
+            _outgrows(cores, size.cores, asked.cores or 0)
+            or _outgrows(memory, size.memory_bytes, asked.memory_bytes)
+            or _outgrows(gpu_memory, size.gpu_memory_bytes, asked.gpu_memory_bytes)
+        ):
+            self.doomed.add(job)
+        self.asked[job], job.request = asked, request
 
     def outgrown(self, job: Job, seconds: float) -> None:
         """A doomed job has failed after so long. It goes back to its original request."""

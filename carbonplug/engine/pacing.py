@@ -22,7 +22,8 @@ Stake: TypeAlias = tuple[HostSet, Mode, float]
 
 def stakes(job: Job, modes: HostMap[Mode]) -> list[Stake]:
     assert job.placement is not None
-    held = [(hosts, mode, 1.0) for mode, hosts in modes.split(job.placement.whole)]
+    whole = job.placement.whole
+    held = [(hosts, mode, 1.0) for mode, hosts in modes.split(whole)] if whole.size else []
     for host, resources in job.placement.parts:
         mode = modes[host]
         held.append((HostSet([host, host + 1], 1), mode, resources.cores / mode.type.cores))
@@ -96,14 +97,16 @@ def _logged_pace(profile: Logged, job: Job, held: list[Stake], logged_speed: flo
     """The job's busy cores are spread evenly over those that it holds."""
     request, slowest, cores = job.request, math.inf, 0.0
     for hosts, mode, share in held:
-        slowest = min(slowest, mode.speed)
+        slowest = mode.speed if mode.speed < slowest else slowest
         cores += hosts.size * mode.type.cores * share
     busy = profile.busy_cores
     if busy is None:
         busy = cores if request.cores is None else request.count * request.cores
-    rate = slowest * min(1.0, busy / cores)
+    rate = slowest * (busy / cores) if busy < cores else slowest
     uses = [(hosts, mode, share * rate / mode.speed, 0.0, share) for hosts, mode, share in held]
-    return profile.seconds * (logged_speed / slowest), with_gpus(uses, job, profile.busy_gpus)
+    if request.gpus or profile.busy_gpus:
+        uses = with_gpus(uses, job, profile.busy_gpus)
+    return profile.seconds * (logged_speed / slowest), uses
 
 
 def with_gpus(uses: list[Use], job: Job, busy_gpus: float | None = None) -> list[Use]:

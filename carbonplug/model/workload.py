@@ -32,9 +32,11 @@ class Request(Struct, frozen=True, gc=False, cache_hash=True):
 
     def units_in(self, free: Resources) -> int:
         """How many such units fit in what one host has free. For whole hosts, `free` is an empty one."""
-        units = free.cores // (self.cores or 1)
-        if units > 1 and (self.count == 1 or self.cores is None or self.one_per_host):
-            units = 1
+        if free.memory_bytes < self.memory_bytes or free.cores < (self.cores or 1):
+            return 0
+        if self.count == 1 or self.one_per_host or self.cores is None:
+            return 1 if free.gpus >= self.gpus and free.gpu_memory_bytes >= self.gpu_memory_bytes else 0
+        units = free.cores // self.cores
         if free.memory_bytes < units * self.memory_bytes:
             units = free.memory_bytes // self.memory_bytes
         if free.gpus < units * self.gpus:

@@ -22,6 +22,7 @@ class Lane:
         "shortest",
         "size",
         "stalled",
+        "turn",
         "weight",
     )
 
@@ -33,8 +34,8 @@ class Lane:
         )
         """What a freed host must have to wake it."""
         self.size = 0
-        self.oldest = ticket
-        """The ticket of its first job."""
+        self.oldest = self.turn = ticket
+        """The ticket of its first job, and of the first that may still be offered."""
         self.shortest = math.inf
         """The least estimate of its jobs."""
         self._start = 0
@@ -66,7 +67,7 @@ class Lane:
         if slot == self._start:
             while (entry := self._entries[self._start]) is None:
                 self._start += 1
-            self.oldest = entry[0]
+            self.oldest = self.turn = entry[0]
         least, node, value = self._least, self._width + slot, math.inf
         while node and least[node] != value:
             least[node] = value

@@ -4,7 +4,7 @@ from bisect import insort
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from itertools import count
-from operator import itemgetter
+from operator import attrgetter
 
 from carbonplug.cluster.demand import Demand
 from carbonplug.cluster.pool import Pool
@@ -13,7 +13,7 @@ from carbonplug.model.workload import Job, Placement
 from carbonplug.scheduling.lane import Lane
 from carbonplug.scheduling.shelf import Shelf
 
-_TICKET = itemgetter(0)
+_TURN = attrgetter("turn")
 
 
 class Queue:
@@ -110,8 +110,8 @@ class Queue:
         """
         awake, (cores, memory, gpus) = self._awake, self._most
         roomless: dict[int, list[Resources]] = {}
-        turns = sorted([(lane.oldest, lane) for lane in lanes], key=_TICKET)
-        for position, (_, lane) in enumerate(turns, 1):  # a lane may take another turn further on
+        turns, again = sorted(lanes, key=_TURN), []
+        for position, lane in enumerate(turns, 1):  # a lane may take another turn further on
             if (lane.memory_bytes > memory or lane.cores > cores or lane.gpus > gpus) and lane not in awake:
                 continue  # what woke it has been taken
             demand = lane.demand
@@ -123,7 +123,7 @@ class Queue:
                 self._rest(lane, has_room=True)
                 continue
             ticket, job = entry
-            if position == len(turns) or ticket < turns[position][0]:
+            if position == len(turns) or ticket < turns[position].turn:
                 was_stalled, lane.stalled = lane.stalled, False
                 yield job, demand
                 if lane.stalled:
@@ -137,7 +137,11 @@ class Queue:
                     cores, memory, gpus = self._pool.most_free(self._freed)
                     lane.stalled = was_stalled and lane not in awake
             if lane.size:
-                insort(turns, (ticket, lane), position, key=_TICKET)
+                lane.turn = max(ticket, lane.oldest)
+                insort(turns, lane, position, key=_TURN)
+                again.append(lane)
+        for lane in again:
+            lane.turn = lane.oldest
         awake.clear()
 
     def _shelf(self, demand: Demand) -> tuple[Shelf[Lane], int]:

@@ -1,13 +1,27 @@
 """The promise that EASY backfilling makes to the job at the head of the queue."""
 
 import math
+from bisect import bisect_right, insort
 from collections.abc import Callable
+from operator import attrgetter
+
+from msgspec import Struct
 
 from carbonplug.cluster.demand import Demand
 from carbonplug.cluster.pool import NOWHERE, Pool
 from carbonplug.model.platform import Resources
 from carbonplug.model.workload import Job, Placement
 from carbonplug.scheduling.shelf import Shelf
+
+_MEMORY = attrgetter("unit.memory_bytes")
+
+
+class _Refusal(Struct, gc=False):
+    """It holds for the larger demands of its family too."""
+
+    unit: Resources
+    cost: float
+    """The spare units that the demand would have taken. Minus infinity once that is out of date."""
 
 
 class Reservation:
@@ -19,8 +33,10 @@ class Reservation:
         self._counts_cores = demand.any_cores and not pool.unavailable.size
         self._then: dict[int, Resources] = {}
         """What will be free on shared hosts, where that is not what is free now."""
-        self._refused: dict[int, list[tuple[Resources, int]]] = {}
-        """By family, the unit of each demand that was refused, and the spare units it would have taken."""
+        self._refused: dict[int, list[_Refusal]] = {}
+        """By family, in order of memory."""
+        self._latest: dict[Demand, _Refusal] = {}
+        """What last stood in the way of each demand, and mostly still does."""
         spare = pool.units_in_all(demand) - demand.count
         self.fits_now = spare >= 0
         """If not, the job cannot start for as long as the reservation `survives`."""
@@ -44,8 +60,15 @@ class Reservation:
             return demand.count <= self.spare
         if self._counts_cores and not demand.whole_hosts:
             return demand.weight <= self.spare
-        for unit, cost in self._refused.get(demand.family, ()):
-            if cost > self.spare and demand.unit.holds(unit):
+        refusal = self._latest.get(demand)
+        if refusal and refusal.cost > self.spare:
+            return False
+        unit = demand.unit
+        for refusal in self._refused.get(demand.family, ()):
+            if refusal.unit.memory_bytes > unit.memory_bytes:
+                break
+            if refusal.unit.cores <= unit.cores and refusal.cost > self.spare and unit.holds(refusal.unit):
+                self._latest[demand] = refusal
                 return False
         return True
 
@@ -62,10 +85,10 @@ class Reservation:
             return True
         changed: dict[int, Resources] = {}
         cost = -self._change(placement, -1, changed)
-        if self._refused:
-            self._forget(demand.family, demand.unit.__eq__)
+        if demand.family in self._refused:
+            self._forget(demand.family, demand.unit, demand.unit.__eq__)
         if cost > self.spare:
-            self._refused.setdefault(demand.family, []).append((demand.unit, cost))
+            insort(self._refused.setdefault(demand.family, []), _Refusal(demand.unit, cost), key=_MEMORY)
             return False
         self.spare -= cost
         self._then.update(changed)
@@ -101,16 +124,20 @@ class Reservation:
         pool, reserved = self._pool, self.demand
         if freed.whole.size and not (reserved.plain or self._counts_cores):
             self._refused.clear()
+            self._latest.clear()
         for host, _ in () if self._counts_cores else freed.parts:
             then = self._then.get(host) or pool.free_on(host)
             slack = then.plus(reserved.unit, -pool.units_on_host(reserved, host, then))
             room = Resources(*map(min, slack, pool.free_on(host)))
             for family in self._refused if room.cores else ():
-                self._forget(family, room.holds)
+                self._forget(family, room, room.holds)
 
-    def _forget(self, family: int, outdated: Callable[[Resources], bool]) -> None:
-        if refusals := self._refused.get(family):
-            refusals[:] = [refusal for refusal in refusals if not outdated(refusal[0])]
+    def _forget(self, family: int, most: Resources, outdated: Callable[[Resources], bool]) -> None:
+        """Only refusals with at most the memory of `most` can be out of date."""
+        refusals = self._refused[family]
+        for position in reversed(range(bisect_right(refusals, most.memory_bytes, key=_MEMORY))):
+            if outdated(refusals[position].unit):
+                refusals.pop(position).cost = -math.inf
 
     def _units(self, placement: Placement) -> int:
         """The units that a placement stands in the way of, as far as that does not depend on other jobs."""

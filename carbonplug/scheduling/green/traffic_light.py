@@ -51,7 +51,7 @@ class TrafficLight(Gate):
         self._next_look = self._alarms_until = -math.inf
         self._look_due = False
         self._wishes: dict[Job, _Wish] = {}
-        """The jobs that the light still binds, held or queueing, in order of submission."""
+        """The jobs that the light still binds, and some that have started, in order of submission."""
         self._held: set[Job] = set()
         self._flagged = 0
         """Jobs that ask for more than red, which is 0."""
@@ -131,8 +131,8 @@ class TrafficLight(Gate):
 
     def _look(self, _: None) -> None:
         self._look_due = False
-        if len(self._wishes) > len(self._held):
-            self._wishes = {job: wish for job, wish in self._wishes.items() if not job.placement}
+        if not self._held and all(job.placement for job in reversed(self._wishes)):
+            self._wishes.clear()
         if self._wishes:
             self._refresh()
             self._keep_looking()
