@@ -100,17 +100,15 @@ class Easy(Policy):
         """Room only shrinks meanwhile, so after one refusal a demand's jobs pass only if they end in time."""
         pool, queue, reservation = self.cluster.pool, self._queue, self._reservation or self._reserve(head)
         gap = reservation.time - self.cluster.now
-        lanes = [
-            lane for lane in simple if lane.shortest <= gap or reservation.may_spare(lane.demand)
-        ] + others
-        if not lanes:
+        simple = [lane for lane in simple if lane.shortest <= gap or reservation.may_spare(lane.demand)]
+        if not (simple or others):
             return
         refused: dict[Demand, float] = {}
 
         def longest(demand: Demand) -> float:
             return refused.get(demand, math.inf if reservation.may_spare(demand) else gap)
 
-        for job, demand in queue.offers(lanes, longest):
+        for job, demand in queue.offers(simple, others, longest):
             if not (choice := pool.find(demand)):
                 queue.stall(demand)
             elif placement := self._past(head, job, demand, choice):

@@ -39,8 +39,7 @@ class Matcher(Policy):
     def decide(self) -> None:
         cluster, queue = self.cluster, self._queue
         if self._freed:
-            simple, others = queue.hopeful(self._freed)
-            for job, demand in queue.offers(simple + others, lambda _: math.inf):
+            for job, demand in queue.offers(*queue.hopeful(self._freed), lambda _: math.inf):
                 if placement := self.place(job, demand):
                     queue.remove(job)
                     cluster.launch(job, placement)

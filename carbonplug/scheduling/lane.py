@@ -14,10 +14,7 @@ class Lane:
         "_least",
         "_start",
         "_width",
-        "cores",
         "demand",
-        "gpus",
-        "memory_bytes",
         "oldest",
         "shortest",
         "size",
@@ -28,11 +25,7 @@ class Lane:
 
     def __init__(self, demand: Demand, ticket: int) -> None:
         self.demand = demand
-        self.weight, unit = demand.weight, demand.unit
-        self.cores, self.memory_bytes, self.gpus = (
-            (0, 0, 0) if demand.simple else (unit.cores, unit.memory_bytes, unit.gpus)
-        )
-        """What a freed host must have to wake it."""
+        self.weight = demand.weight
         self.size = 0
         self.oldest = self.turn = ticket
         """The ticket of its first job, and of the first that may still be offered."""

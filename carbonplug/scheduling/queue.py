@@ -37,8 +37,7 @@ class Queue:
         self._awake: set[Lane] = set()
         self._heaviest = 0
         self._freed: list[int] | None = []
-        self._most = 0, 0, 0
-        """The hosts that `hopeful` last heard of, and the `most_free` on them then."""
+        """The hosts that `hopeful` last heard of."""
 
     def push(self, job: Job, demand: Demand, has_room: bool) -> None:
         """Add a job that has just been tried."""
@@ -68,6 +67,7 @@ class Queue:
             shelf, size = self._shelf(lane.demand)
             shelf.remove(size, lane)
             self._held_back.discard(lane)
+            self._awake.discard(lane)
 
     def is_stalled(self, demand: Demand) -> bool:
         """True if it is known that there is no room for the demand."""
@@ -90,30 +90,21 @@ class Queue:
     def hopeful(self, freed: list[Placement]) -> tuple[list[Lane], list[Lane]]:
         """The simple lanes that may fit, and the others. `freed` is all that came back since last time."""
         room = self._pool.room()
-        others: list[Lane] = []
-        if self._others:
-            self._freed = _hosts_of(freed)
-            most_cores, memory, most_gpus = self._most = self._pool.most_free(self._freed)
-            for (cores, gpus), shelf in self._others.items():
-                if cores <= most_cores and gpus <= most_gpus:
-                    others += shelf.up_to(memory)
-            if self._awake:
-                others = list(self._awake.union(others))
-            if room < self._heaviest:
-                others = [lane for lane in others if lane.weight <= room]
-        return self._simple.up_to(room), others
+        if not self._others:
+            return self._simple.up_to(room), []
+        self._freed = _hosts_of(freed)
+        return self._simple.up_to(room), self._woken(room)
 
-    def offers(self, lanes: list[Lane], limit: Callable[[Demand], float]) -> Iterator[tuple[Job, Demand]]:
+    def offers(
+        self, simple: list[Lane], others: list[Lane], limit: Callable[[Demand], float]
+    ) -> Iterator[tuple[Job, Demand]]:
         """Jobs to try, oldest first, among those whose estimate is within the `limit` for their demand.
 
         Before asking for the next, either `remove` the job, `stall` its demand, or lower its limit.
         """
-        awake, (cores, memory, gpus) = self._awake, self._most
         roomless: dict[int, list[Resources]] = {}
-        turns, again = sorted(lanes, key=_TURN), []
-        for position, lane in enumerate(turns, 1):  # a lane may take another turn further on
-            if (lane.memory_bytes > memory or lane.cores > cores or lane.gpus > gpus) and lane not in awake:
-                continue  # what woke it has been taken
+        turns, again = sorted(simple + others, key=_TURN), []
+        for position, lane in enumerate(turns, 1):  # the turns still to come may change
             demand = lane.demand
             if demand.family in roomless and any(map(demand.unit.holds, roomless[demand.family])):
                 self._rest(lane, has_room=False)
@@ -131,18 +122,33 @@ class Queue:
                     self._rest(lane, has_room=False)
                     roomless.setdefault(demand.family, []).append(demand.unit)
                     continue
-                if not (awake or self._pool.room()):
+            lane.turn = max(ticket, lane.oldest)
+            again.append(lane)
+            if job not in self._places:
+                room = self._pool.room()
+                if not (room or self._awake):
                     break
-                if self._others and job not in self._places:
-                    cores, memory, gpus = self._pool.most_free(self._freed)
-                    lane.stalled = was_stalled and lane not in awake
+                if others:  # what woke some may have been taken
+                    lane.stalled = was_stalled and lane not in self._awake
+                    later = [each for each in simple + self._woken(room) if each.turn >= ticket]
+                    turns[position:] = sorted(later, key=_TURN)
+                    continue
             if lane.size:
-                lane.turn = max(ticket, lane.oldest)
                 insort(turns, lane, position, key=_TURN)
-                again.append(lane)
         for lane in again:
             lane.turn = lane.oldest
-        awake.clear()
+        self._awake.clear()
+
+    def _woken(self, room: int) -> list[Lane]:
+        """The lanes that are awake, or of which a freed host could take a unit."""
+        most_cores, memory, most_gpus = self._pool.most_free(self._freed)
+        lanes: list[Lane] = []
+        for (cores, gpus), shelf in self._others.items() if most_cores else ():
+            if cores <= most_cores and gpus <= most_gpus:
+                lanes += shelf.up_to(memory)
+        if self._awake:
+            lanes = list(self._awake.union(lanes))
+        return [lane for lane in lanes if lane.weight <= room] if room < self._heaviest else lanes
 
     def _shelf(self, demand: Demand) -> tuple[Shelf[Lane], int]:
         if demand.simple:
