@@ -13,9 +13,9 @@ from carbonplug.cli import _arguments as arguments
 def command(log: str, platform: str, timezone: str | None, export: str) -> None:
     """Write a job log as a Batsim workload for a platform."""
     from carbonplug import read_platform, read_workload, to_batsim
-    from carbonplug.formats.files import check_not_input, split_choice, write_files
+    from carbonplug.formats.files import check_not_input, write_files
 
-    check_not_input(export, split_choice(log)[0], platform)
+    check_not_input(export, log, platform)
     workload = read_workload(log, timezone=timezone)
     converted = to_batsim(workload, read_platform(platform))
     write_files({Path(export): [converted.data]})

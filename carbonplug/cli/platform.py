@@ -24,7 +24,7 @@ import click
 def command(export: str | None, force: bool, **given: Any) -> None:
     """Write a commented platform to edit, with sleep states."""
     from carbonplug import InputError, platform_xml
-    from carbonplug.formats.files import check_not_input, split_choice, write_files
+    from carbonplug.formats.files import check_not_input, write_files
 
     text = platform_xml(**{name: value for name, value in given.items() if value is not None})
     if export is None:
@@ -32,7 +32,7 @@ def command(export: str | None, force: bool, **given: Any) -> None:
         return
     path = Path(export)
     if given["nodes"]:
-        check_not_input(path, split_choice(given["nodes"])[0])
+        check_not_input(path, given["nodes"])
     if path.is_file() and not force and path.read_bytes() != text.encode():
         raise InputError(f"{export}: exists, and may hold your edits. Choose another name, or give --force.")
     write_files({path: [text.encode()]})

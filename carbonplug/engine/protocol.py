@@ -1,5 +1,6 @@
 """Batsim 4's JSON protocol, from Batsim's side: a policy that leaves all decisions to a scheduler."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable
 from time import perf_counter
@@ -143,6 +144,8 @@ class BatsimProtocol(Policy):
             ready = max(float(reply["now"]), *(time for time, _ in timed), now)
         except (KeyError, TypeError, ValueError) as error:
             raise self.cluster.refusal(f"the scheduler's reply is not a Batsim message ({error!r})") from None
+        if not all(map(math.isfinite, [float(reply["now"]), *(time for time, _ in timed)])):
+            raise self.cluster.refusal("the scheduler's reply has a time that is not a finite number")
         for time, event in timed:
             if time > now:
                 agenda.at(time, self._carry_out, event)

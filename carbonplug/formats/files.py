@@ -127,5 +127,5 @@ def _uninterrupted() -> Iterator[None]:
 
 
 def check_not_input(output: PathLike, *inputs: PathLike) -> None:
-    if Path(output).resolve() in {Path(path).resolve() for path in inputs}:
+    if Path(output).resolve() in {Path(split_choice(path)[0]).resolve() for path in inputs}:
         raise InputError(f"{os.fspath(output)}: is an input, so it is not overwritten. Choose another name.")

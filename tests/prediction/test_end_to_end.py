@@ -81,3 +81,9 @@ def test_rows_come_in_the_order_given(tmp_path, tables, method):
 def test_mistakes_get_one_message(tmp_path, tables, node, output, message):
     done = cli(*tables, "--to", node, "-e", output, cwd=tmp_path)
     assert (done.returncode, message in done.stderr, len(done.stderr.splitlines())) == (2, True, 1)
+
+
+def test_an_intensity_file_with_a_chosen_column_is_not_overwritten(tmp_path, tables):
+    (tmp_path / "grid.csv").write_text("time,a,b\n0,100,200\n")
+    done = cli(*tables, "--to", "y", "--intensity", "grid.csv#a", "-e", "grid.csv", cwd=tmp_path)
+    assert (done.returncode, "is an input" in done.stderr) == (2, True)

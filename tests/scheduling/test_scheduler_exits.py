@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 from batsim.batsim import BatsimScheduler
 
-from carbonplug import SchedulingError, simulate
+from carbonplug import ProtocolOptions, SchedulingError, simulate
+from carbonplug.engine.protocol import BatsimProtocol
 from tests.study.helpers import write_inputs
 from tests.support import cli, hosts, job, workload
 
@@ -59,3 +60,10 @@ def test_a_scheduler_cannot_consume_an_impossible_time(seconds):
 
     with pytest.raises(SchedulingError, match=rf"at 10 s, the scheduler called consume_time\({seconds}\)"):
         simulate(hosts(), workload(job(1, at=10)), Thinker)
+
+
+@pytest.mark.parametrize("now", [math.nan, math.inf])
+def test_a_reply_cannot_come_at_an_impossible_time(now):
+    scheduler = BatsimProtocol(lambda _: {"now": now, "events": []}, ProtocolOptions())
+    with pytest.raises(SchedulingError, match="not a finite number"):
+        simulate(hosts(), workload(job(1)), scheduler)
