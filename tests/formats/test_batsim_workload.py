@@ -101,6 +101,16 @@ def test_usage_trace_files_are_relative_to_their_index(read, path):
         read(p=trace)
 
 
+def test_a_rank_takes_only_its_own_lines_of_a_usage_trace(read, path):
+    trace = {"type": "usage_trace", "trace": "index.txt"}
+    (path.parent / "index.txt").write_text("all.txt\nall.txt\n")
+    (path.parent / "all.txt").write_text("0 m_usage 0.5 100\n1 m_usage 0.25 7\n0 m_usage 1 20\n")
+    assert read(p=trace).profiles[0].ranks == (((0.5, 100), (1, 20)), ((0.25, 7),))
+    (path.parent / "all.txt").write_text("# share, flops\n0 m_usage 0.5 100\n")
+    with pytest.raises(InputError, match=r"all\.txt:2: has no line for rank 1"):
+        read(p=trace)
+
+
 @pytest.mark.parametrize(
     ("job", "message"),
     [
