@@ -44,6 +44,8 @@ def decode(file: File, text: str, first_line: int = 1) -> Any:
     except RecursionError:
         raise file.error("the JSON is nested too deeply. Flatten it.", first_line) from None
     except msgspec.DecodeError as error:
+        if not file.text.strip():
+            raise file.error("is empty. Export it again.") from None
         data = text.encode().rstrip()
         position = re.search(r" \(byte (\d+)\)", str(error))
         if "out of range" in str(error):  # which comes without a position

@@ -196,6 +196,9 @@ def test_a_stored_profile_of_version_1_opens():
         ("node,cpu_score,io_score,cores\na,1,1,2.5\n", "whole number"),
         ("node,cpu_score,io_score,watts_per_percent\na,1,1,2\n", "no cores"),
         ('{"format_version": 2}', "upgrade"),
+        ('[{"format_version": 1}]', "not a node profile"),
+        ('// my desk\n{"format_version": 1}', ":1: is not valid JSON"),
+        (node_json(Node("a", 1, 1, idle_watts=9)).replace(b"idle_watts", b"Idle_watt"), 'Write "idle_watts"'),
     ],
 )
 def test_bad_nodes_are_refused_with_the_cause(saved, text, message):

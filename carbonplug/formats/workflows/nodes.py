@@ -1,7 +1,7 @@
 """Nodes' benchmark scores and power lines, from a table or from the profile that `profile node` writes."""
 
-import re
 from collections.abc import Iterable
+from difflib import get_close_matches
 from typing import Annotated, TypeAlias
 
 import msgspec
@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 
 from carbonplug.errors import InputError
 from carbonplug.formats.files import File, PathLike, read_file
-from carbonplug.formats.json_values import Count, checked, decode
+from carbonplug.formats.json_values import Count, checked, decode, is_json
 from carbonplug.formats.table import Column, read_table
 from carbonplug.formats.workflows.task_records import LARGEST_AMOUNT, amounts
 
@@ -59,7 +59,7 @@ _OTHERS = tuple(map(Column, ("idle_watts", "watts_per_percent", "memory_watts_pe
 def read_nodes(*paths: PathLike) -> dict[str, Node]:
     nodes: dict[str, Node] = {}
     for file in map(read_file, paths):
-        for node in [_stored(file)] if re.match(r"\s*\{", file.text) else _listed(file):
+        for node in [_stored(file)] if is_json(file) else _listed(file):
             if nodes.setdefault(node.node, node) != node:
                 raise file.error(f'node "{node.node}" is given twice, with other values. Keep one.')
             if node.watts_per_percent is not None and node.cores is None:
@@ -73,12 +73,17 @@ def node_json(node: Node) -> bytes:
 
 def _stored(file: File) -> Node:
     value = decode(file, file.text)
-    if value.get("format_version") != FORMAT_VERSION:
+    if not isinstance(value, dict) or value.get("format_version") != FORMAT_VERSION:
         raise file.error(
             f"is not a node profile of format version {FORMAT_VERSION}. "
             "Make it with `carbonplug profile node`, or upgrade carbonplug if a later one wrote it."
         )
-    return checked(value, _Stored, file.name).profile
+    node = checked(value, _Stored, file.name).profile
+    given, known = value["profile"].keys(), set(Node.__struct_fields__)
+    for field in sorted(given - known):
+        if meant := get_close_matches(field.lower(), known - given, 1, 0.8):
+            raise file.error(f'has the unknown field "{field}". Write "{meant[0]}", or remove it.')
+    return node
 
 
 def _listed(file: File) -> Iterable[Node]:
