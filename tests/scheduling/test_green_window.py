@@ -65,6 +65,12 @@ def test_jobs_that_fit_in_the_best_window_together_all_get_it():
     assert starts([an_hour() for _ in range(4)], FREE_WAITING, intensity=intensity) == [NOON] * 4
 
 
+def test_jobs_that_exactly_fill_a_single_window_all_get_it():
+    jobs, once = [job(HOUR - 1, walltime=HOUR) for _ in range(4)], {0: 500, 5 * HOUR: 50, 7 * HOUR: 500}
+    begun = starts(jobs, FREE_WAITING, size=2, intensity=once, forecast="perfect")
+    assert begun == [5 * HOUR] * 2 + [6 * HOUR - 1] * 2
+
+
 def test_room_that_a_job_leaves_early_is_used_at_once():
     jobs = [job(600, at=MORNING, walltime=2 * HOUR) for _ in range(3)]
     assert starts(jobs, size=1, intensity=daily((0, 500), (12, 50), (18, 500))) == [
@@ -120,9 +126,9 @@ def test_a_wait_that_ends_between_matchmaking_cycles_ends_at_the_next():
     assert column(result, "starting_time") == [MORNING, MORNING + HOUR]
 
 
-def two_zones(jobs, intensity, **options):
+def two_zones(jobs, intensity, events=None, **options):
     platform = mixed_hosts(host_type(zones=("a",)), host_type(zones=("b",)))
-    result = simulate(platform, workload(*jobs), "green-window", options, intensity=intensity)
+    result = simulate(platform, workload(*jobs), "green-window", options, intensity=intensity, events=events)
     return list(
         zip(map(str, column(result, "allocated_resources")), column(result, "starting_time"), strict=True)
     )
@@ -133,6 +139,12 @@ def test_a_job_goes_to_the_cleaner_zone_and_waits_for_it_if_that_pays():
     assert two_zones([an_hour()], {"a": 300, "b": CLEAN_AT_NOON}) == [("1", NOON)]
     in_turn = [("1", MORNING), ("1", MORNING + HOUR - 1)]
     assert two_zones([an_hour(), an_hour()], {"a": 300, "b": 100}) == in_turn
+
+
+def test_a_zone_whose_hosts_are_unavailable_is_passed_over(tmp_path):
+    events = tmp_path / "events.txt"
+    events.write_text('{"type": "machine_unavailable", "resources": "0", "timestamp": 0}\n')
+    assert two_zones([an_hour()], {"a": 10, "b": CLEAN_AT_NOON}, events) == [("1", NOON)]
 
 
 def test_a_job_does_not_queue_for_a_zone_that_is_hardly_cleaner():

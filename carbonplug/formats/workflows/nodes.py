@@ -1,14 +1,13 @@
 """Nodes' benchmark scores and power lines, from a table or from the profile that `profile node` writes."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
 from typing import Annotated, TypeAlias
 
 import msgspec
 import numpy as np
 from msgspec import Meta, Struct
 
-from carbonplug.errors import InputError
+from carbonplug.errors import InputError, alike
 from carbonplug.formats.files import File, PathLike, read_file
 from carbonplug.formats.json_values import Count, checked, decode, is_json
 from carbonplug.formats.table import Column, read_table
@@ -81,7 +80,7 @@ def _stored(file: File) -> Node:
     node = checked(value, _Stored, file.name).profile
     given, known = value["profile"].keys(), set(Node.__struct_fields__)
     for field in sorted(given - known):
-        if meant := get_close_matches(field.lower(), known - given, 1, 0.8):
+        if meant := alike(field.lower(), known - given, 0.8):
             raise file.error(f'has the unknown field "{field}". Write "{meant[0]}", or remove it.')
     return node
 

@@ -47,7 +47,7 @@ class Zone:
         """The forecast, raised to its quantile `fullness` over the next two days. There must be one."""
         if now - self._renewed >= _RENEWAL_SECONDS:
             self.glance(now)
-        floor = self._ranked[int(fullness * len(self._ranked))] if fullness else 0.0
+        floor = self._ranked[int(fullness * len(self._ranked) - 1e-9)] if fullness else 0.0
         if (issued := self._ask(now)) and issued is not self._issued:
             self._issued, self._outlook = issued, Outlook(self._near(issued, now), floor)
         assert self._outlook is not None

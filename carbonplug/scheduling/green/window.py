@@ -21,7 +21,7 @@ _NEGLIGIBLE_HOURS = 48
 """At that price, a job that could at best save less than so many hours are worth is not planned at all."""
 _BUSY = 0.25
 """Below this load, jobs compete for the cleanest hours only if the held ones do not fit together."""
-_FULLEST = 0.5
+_FULLEST = 0.52
 """With a higher quantile, a very busy cluster would hardly ever hold a job."""
 _REVIEW_SECONDS = 3 * HOUR
 _LEAST_DELAY_SECONDS = HOUR
@@ -269,6 +269,8 @@ class GreenWindow(Gate):
         """How long a job may expect to queue if it is kept to one zone."""
         pool, zone = self.cluster.pool, place.shares[0].zone
         demand = pool.demands[replace(job.request, zone=place.pin)]
+        if pool.unavailable.size and demand.units_on(zone.hosts - pool.unavailable) < demand.count:
+            return math.inf
         if zone.claimed_cores + place.cores < zone.cores + 0.5 and pool.find(demand):
             return 0.0
         return max(zone.claimed_core_seconds / zone.cores, 1.0)
