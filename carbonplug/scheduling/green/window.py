@@ -17,7 +17,7 @@ from carbonplug.scheduling.shelf import Shelf
 
 USUAL_PRICE = 0.001
 """By default an hour of waiting is worth this share of the mean job's carbon."""
-_NEGLIGIBLE_HOURS = 48
+_NEGLIGIBLE_HOURS = 80
 """At that price, a job that could at best save less than so many hours are worth is not planned at all."""
 _BUSY = 0.25
 """Below this load, jobs compete for the cleanest hours only if the held ones do not fit together."""
