@@ -31,7 +31,8 @@ class Mark(IntEnum):
 
 
 _MARK_ROW = np.dtype([("time", "f8"), ("kind", "i4"), ("computing", "i4"), ("moves", "i4")])
-_pack_mark = Struct("=d3i").pack
+_MARK = Struct("=d3i")
+_pack_mark = _MARK.pack
 
 
 class Marks(NamedTuple):
@@ -68,11 +69,7 @@ class Tracer:
 
     @property
     def last_time(self) -> float:
-        return (
-            float(np.frombuffer(self._marks[-_MARK_ROW.itemsize :], _MARK_ROW)["time"][0])
-            if self._marks
-            else 0.0
-        )
+        return float(_MARK.unpack_from(self._marks, -_MARK.size)[0]) if self._marks else 0.0
 
     def marks(self) -> Marks:
         rows = np.frombuffer(bytes(self._marks), _MARK_ROW)

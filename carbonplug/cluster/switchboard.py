@@ -120,12 +120,12 @@ class Switchboard:
     def wake(self, hosts: HostSet) -> float:
         """Boot those of the hosts that are asleep. Returns their `seconds_until_on`."""
         longest = 0.0
-        for group in self._modes.current.split(hosts):
-            pstate, seconds = self._ways_up[group[0]]
+        for mode, members in self._modes.current.split(hosts):
+            pstate, seconds = self._ways_up[mode]
             if seconds > longest:
                 longest = seconds
-            if group[0].state is _SLEEPING:
-                self.send(group[1], (group,), pstate)
+            if mode.state is _SLEEPING:
+                self.send(members, ((mode, members),), pstate)
         return longest
 
     def seconds_until_on(self, hosts: HostSet) -> float:

@@ -104,9 +104,7 @@ def _logged_pace(profile: Logged, job: Job, held: list[Stake], logged_speed: flo
         busy = cores if request.cores is None else request.count * request.cores
     rate = slowest * (busy / cores) if busy < cores else slowest
     uses = [(hosts, mode, share * rate / mode.speed, 0.0, share) for hosts, mode, share in held]
-    if request.gpus or profile.busy_gpus:
-        uses = with_gpus(uses, job, profile.busy_gpus)
-    return profile.seconds * (logged_speed / slowest), uses
+    return profile.seconds * (logged_speed / slowest), with_gpus(uses, job, profile.busy_gpus)
 
 
 def with_gpus(uses: list[Use], job: Job, busy_gpus: float | None = None) -> list[Use]:

@@ -86,6 +86,11 @@ class Intensity:
         middles = (times + np.append(times[1:], end)) / 2  # a repeated step's own time may be rounded down
         return Intensity(times, self.at(middles), end, name=self.name)
 
+    def ahead(self, start: float, seconds: float, least_seconds: float) -> Intensity:
+        """The `window` of so many seconds, cut short where the series ends."""
+        end = start + seconds
+        return self.window(start, end if self.repeats else max(min(end, self.end), start + least_seconds))
+
     @cached_property
     def _areas(self) -> Floats:
         return np.concatenate([[0.0], np.cumsum(self.grams_per_kwh[:-1] * np.diff(self.times))])

@@ -119,6 +119,10 @@ class HostType(Struct, frozen=True, eq=False, kw_only=True):
         computing = self.computing_pstates
         return self.pstate if self.pstate in computing else computing[0]
 
+    @property
+    def working_speed(self) -> float:
+        return self.speeds[self.working_pstate]
+
     def power(self, pstate: int) -> PowerModel:
         """The draw of the whole host. Its GPUs have power while it computes or switches, and none asleep."""
         if not self.wattages:
@@ -181,7 +185,7 @@ class Platform:
     @cached_property
     def fastest_speed(self) -> float:
         """The speed at which a job from a log takes its logged time."""
-        return max(host_type.speeds[host_type.working_pstate] for host_type in self.types)
+        return max(host_type.working_speed for host_type in self.types)
 
     @property
     def power_sources(self) -> list[Source]:

@@ -67,5 +67,5 @@ def node_speeds(platform: Platform) -> dict[str, float]:
     speeds: dict[str, float] = {}
     for kind, hosts in platform.members.items():
         for name in (*node_names(platform, hosts.bounds[0]), *map(platform.names.__getitem__, hosts)):
-            speeds.setdefault(name, kind.speeds[kind.working_pstate])
+            speeds.setdefault(name, kind.working_speed)
     return speeds

@@ -65,7 +65,7 @@ class AsLogged(Matcher):
         slower = HostSet.of_ranges(
             span
             for kind, hosts in platform.members.items()
-            if kind.speeds[kind.working_pstate] < platform.fastest_speed
+            if kind.working_speed < platform.fastest_speed
             for span in hosts.ranges()
         )
         late = [delay for delay in delays if delay > _ROUNDING_SECONDS]

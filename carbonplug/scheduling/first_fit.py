@@ -79,7 +79,7 @@ class FastestHost(Matcher):
         super().begin()
         by_speed: dict[float, HostSet] = {}
         for kind, hosts in self.cluster.platform.members.items():
-            by_speed.setdefault(kind.speeds[kind.working_pstate], HostSet.of()).add(hosts)
+            by_speed.setdefault(kind.working_speed, HostSet.of()).add(hosts)
         self._fastest = list(accumulate((by_speed[speed] for speed in sorted(by_speed)[:0:-1]), or_))
         """The fastest hosts, then those and the next fastest, and so on to all but the slowest."""
 

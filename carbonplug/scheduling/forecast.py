@@ -120,10 +120,7 @@ class Noisy:
         random = np.random.default_rng([*self._seeds[series], draw])
         walk = np.cumsum(random.normal(-(self._step**2) / 2, self._step, _SLOTS + _NOISY_SLOTS))[age:]
         start = slot * SLOT_SECONDS
-        end = start + REACH_DAYS * DAY
-        truth = series.window(
-            start, end if series.repeats else max(min(end, series.end), start + SLOT_SECONDS)
-        )
+        truth = series.ahead(start, REACH_DAYS * DAY, SLOT_SECONDS)
         times = np.union1d(truth.times, start + _OFFSETS[start + _OFFSETS < truth.end])
         lead = ((times - start) // SLOT_SECONDS).astype(int)
         return Intensity(times, truth.at(times) * np.exp(walk[lead] - walk[0]), truth.end)

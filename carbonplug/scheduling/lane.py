@@ -20,12 +20,10 @@ class Lane:
         "size",
         "stalled",
         "turn",
-        "weight",
     )
 
     def __init__(self, demand: Demand, ticket: int) -> None:
         self.demand = demand
-        self.weight = demand.weight
         self.size = 0
         self.oldest = self.turn = ticket
         """The ticket of its first job, and of the first that may still be offered."""

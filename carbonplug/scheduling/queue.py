@@ -46,7 +46,7 @@ class Queue:
             lane = self._lanes[demand] = Lane(demand, ticket)
             shelf, size = self._shelf(demand)
             shelf.add(size, lane)
-            self._heaviest = max(self._heaviest, lane.weight)
+            self._heaviest = max(self._heaviest, demand.weight)
         self._order.append(job)
         self._places[job] = lane, lane.push(ticket, job)
         self._rest(lane, has_room)
@@ -148,7 +148,7 @@ class Queue:
                 lanes += shelf.up_to(memory)
         if self._awake:
             lanes = list(self._awake.union(lanes))
-        return [lane for lane in lanes if lane.weight <= room] if room < self._heaviest else lanes
+        return [lane for lane in lanes if lane.demand.weight <= room] if room < self._heaviest else lanes
 
     def _shelf(self, demand: Demand) -> tuple[Shelf[Lane], int]:
         if demand.simple:

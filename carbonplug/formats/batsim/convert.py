@@ -88,9 +88,7 @@ class _Converter:
         self.platform = platform
         self.differences: Counter[str] = Counter()
         self._hosts = Counter(platform.types[index] for index in platform.type_index.tolist())
-        self._slowdown = platform.fastest_speed / min(
-            host_type.speeds[host_type.working_pstate] for host_type in platform.types
-        )
+        self._slowdown = platform.fastest_speed / min(host_type.working_speed for host_type in platform.types)
         self._names: dict[tuple[float, int], str] = {}
         """The profile for each run time and return code."""
         self._requests: dict[Request, tuple[int, list[str]]] = {}

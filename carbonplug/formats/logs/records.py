@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache
 from itertools import repeat
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from msgspec.structs import replace
@@ -146,7 +146,7 @@ def to_workload(log: Records, file: File, name: str, date_of: Callable[[float], 
     for position in np.flatnonzero(codes).tolist():
         profiles[position] = replace(profiles[position], return_code=int(codes[position]))
     if len({job.id for job in jobs}) < len(jobs):
-        _tell_apart(jobs)
+        tell_apart(jobs)
     assumptions = {
         **log.assumptions,
         "used more CPU time than their cores give, and load them fully": log.busy_cores
@@ -207,7 +207,11 @@ def _usable(log: Records) -> tuple[Flags, Counter[str]]:
     return usable, +skipped
 
 
-def _tell_apart(jobs: list[Job]) -> None:
+class _Identified(Protocol):
+    id: str
+
+
+def tell_apart(jobs: Iterable[_Identified]) -> None:
     """Ids recur for requeued jobs, and where logs were joined or a counter wrapped. The second 7 is 7.2."""
     seen: Counter[str] = Counter()
     for job in jobs:

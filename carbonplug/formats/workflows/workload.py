@@ -8,6 +8,7 @@ from datetime import datetime, tzinfo
 from carbonplug.errors import InputError
 from carbonplug.formats.batsim.extension import shared_request
 from carbonplug.formats.files import File
+from carbonplug.formats.logs.records import tell_apart
 from carbonplug.formats.workflows.dax import read_dax
 from carbonplug.formats.workflows.edges import infer_parents
 from carbonplug.formats.workflows.nextflow import read_trace
@@ -76,11 +77,7 @@ def read_workflow(file: File, kind: str, name: str, zone: tzinfo) -> Workload:
 
 def link(records: Sequence[TaskRecord]) -> Counter[str]:
     """Make the ids of a trace's tasks unique, and guess their parents. Returns what was assumed."""
-    seen: Counter[str] = Counter()
-    for record in records:
-        seen[record.id] += 1
-        if seen[record.id] > 1:
-            record.id = f"{record.id}.{seen[record.id]}"
+    tell_apart(records)
     infer_parents(records)
     untimed = sum(record.submit is None or record.complete is None for record in records)
     guessed = sum(bool(record.parents) for record in records)

@@ -49,7 +49,7 @@ class Expectations:
         for number, (group, hosts) in enumerate(self.groups.items()):
             kind = group.kind
             if hosts[0] in demand.eligible and demand.units_in(kind.resources) >= demand.count:
-                scaled = Expected(flops / kind.speeds[kind.working_pstate], first.busy_cores)
+                scaled = Expected(flops / kind.working_speed, first.busy_cores)
                 seconds, busy = predicted.get(group.node, scaled)
                 seconds = max(seconds, _LEAST_SECONDS)
                 need = kind.resources if demand.whole_hosts else demand.holding(demand.count)

@@ -45,8 +45,7 @@ class Zone:
 
     def look(self, now: float, fullness: float) -> Outlook:
         """The forecast, raised to its quantile `fullness` over the next two days. There must be one."""
-        if now - self._renewed >= _RENEWAL_SECONDS:
-            self.glance(now)
+        self.glance(now)
         floor = self._ranked[int(fullness * len(self._ranked) - 1e-9)] if fullness else 0.0
         if (issued := self._ask(now)) and issued is not self._issued:
             self._issued, self._outlook = issued, Outlook(self._near(issued, now), floor)
@@ -59,8 +58,7 @@ class Zone:
     def _near(forecast: Intensity, now: float) -> Intensity:
         if not forecast.repeats and len(forecast.times) <= _MOST_STEPS:
             return forecast
-        end = now + 30 * DAY
-        return forecast.window(now, end if forecast.repeats else max(min(end, forecast.end), now + 1))
+        return forecast.ahead(now, 30 * DAY, 1.0)
 
 
 class Share(Struct):
@@ -101,6 +99,6 @@ def site(cluster: Cluster, request: Request, zones: list[Zone], pin: int | None)
         watts = float(kind.power(kind.working_pstate).watts(Load.of(1.0, jobs=1.0))[0]) * cores / kind.cores
         if kind.gpu_wattage:
             watts += request.gpus * (kind.gpu_wattage.draws[-1] - kind.gpu_wattage.draws[0])
-        slowdown = cluster.platform.fastest_speed / kind.speeds[kind.working_pstate]
+        slowdown = cluster.platform.fastest_speed / kind.working_speed
         shares.append(Share(zone, units * cores, units * watts * slowdown))
     return Site(pin, shares, sum(share.cores for share in shares), sum(share.watts for share in shares))

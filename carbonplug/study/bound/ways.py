@@ -21,7 +21,7 @@ class Group:
 
     def __init__(self, kind: HostType, hosts: HostSet, series: Intensity, resting_watts: float) -> None:
         self.kind, self.hosts, self.series = kind, hosts, series
-        self.speed = kind.speeds[kind.working_pstate]
+        self.speed = kind.working_speed
         corners = kind.measured.loads if isinstance(kind.measured, Curve) else (1.0,)
         loads = np.array([0.0, 1e-12, *corners])
         self.on_watts, self.load_watts = _line_below(loads, self.watts(loads))
