@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from enum import IntEnum
 from struct import Struct
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -53,7 +53,8 @@ class Tracer:
         self._absences = [[0] * (1 + len(PowerState))]
         """From which mark on, and how many unavailable hosts are in each power state."""
         self.availability_changes: list[tuple[float, HostSet]] = []
-        self.pstate_changes: list[tuple[float, str, int]] = []
+        self.pstate_changes: list[Any] = []
+        """Rows of time, hosts and pstate, laid end to end."""
         self.switched_hosts = 0
         self.switches = 0
 

@@ -82,9 +82,8 @@ class Switchboard:
             by_pstate.setdefault(mode.pstate, HostSet.of()).add(hosts)
             if mode.state is not PowerState.ON:
                 cluster.pool.put_down(hosts)
-        cluster.tracer.pstate_changes += [
-            (0.0, str(hosts), pstate) for pstate, hosts in sorted(by_pstate.items())
-        ]
+        for pstate, hosts in sorted(by_pstate.items()):
+            cluster.tracer.pstate_changes += 0.0, str(hosts), pstate
 
     def request(self, hosts: HostSet, pstate: int) -> None:
         """Begin a switch, or refuse it."""
@@ -110,7 +109,7 @@ class Switchboard:
                 if mode.state is _ON:
                     cluster.pool.put_down(members)
         falls_asleep = switch.legs[0].target.state is _SLEEPING
-        tracer.pstate_changes.append((now, switch.text, _SWITCHING_OFF if falls_asleep else _SWITCHING_ON))
+        tracer.pstate_changes += now, switch.text, _SWITCHING_OFF if falls_asleep else _SWITCHING_ON
         tracer.switches += 1
         tracer.switched_hosts += hosts.size
         self.under_way += 1
@@ -175,7 +174,7 @@ class Switchboard:
         switch.arrived += 1
         if switch.arrived == len(switch.legs):
             self.under_way -= 1
-            cluster.tracer.pstate_changes.append((cluster.now, switch.text, switch.pstate))
+            cluster.tracer.pstate_changes += cluster.now, switch.text, switch.pstate
             cluster.mark(cluster.now, _PSTATE if leg.seconds is None else _SWITCH_END)
             switch.legs = []  # they refer back to it
             cluster.policy.switched(switch.hosts, switch.pstate)

@@ -21,6 +21,7 @@ _NUMBER = re.compile(r"[-+]\d+\.?\d*")
 
 
 def csv_chunks(table: Table, missing: str = "") -> Iterator[bytes]:
+    """`missing` has at most four letters."""
     yield (",".join(map(_cell, table)) + "\n").encode()
     columns = list(table.values())
     for start in range(0, len(columns[0]), _CHUNK_ROWS):
@@ -32,6 +33,7 @@ def _rows(columns: list[Column], missing: bytes) -> bytes:
 
     Text that JSON would escape, or that needs care in CSV, is left as a gap and filled in at the end.
     Whole floats are slow to print, so 12.0 goes as 1200 and then gets its point, and 0.0 as 100.
+    Whatever is to be dropped becomes a quote, so that one pass removes it all.
     """
     width, height = len(columns), len(columns[0])
     cells: list[Any] = [_GAP] * (width * height)
@@ -50,19 +52,18 @@ def _rows(columns: list[Column], missing: bytes) -> bytes:
             awkward.append(column)
     text = bytearray()
     msgspec.json.Encoder().encode_into(cells, text)
-    text[0] = text[-1] = ord(",")
+    text[0], text[-1] = b'",'
     characters = np.frombuffer(text, np.uint8)
-    ends = np.flatnonzero(characters == ord(","))[1:].reshape(height, width)
+    ends = np.flatnonzero(characters == ord(",")).reshape(height, width)
     characters[ends[:, -1]] = ord("\n")
     for position, zeros in whole:
         characters[ends[:, position] - 2] = ord(".")
         characters[ends[zeros, position] - 3] = ord("0")
-    rows = bytes(text)
-    if with_missing:  # text that spells null is still in its quotes
-        rows = rows.replace(b",null", b"," + missing)
-    if 0 in with_missing:
-        rows = rows.replace(b"\nnull", b"\n" + missing)
-    rows = rows[1:].replace(b'"', b"")
+    for position in with_missing:
+        nulls = ends[characters[ends[:, position] - 1] == ord("l"), position]
+        for offset, character in enumerate(missing.ljust(4, b'"'), -4):
+            characters[nulls + offset] = character
+    rows = bytes(text).replace(b'"', b"")
     if not awkward:
         return rows
     fills = [_cell(text).encode(errors="replace") for row in zip(*awkward, strict=True) for text in row]

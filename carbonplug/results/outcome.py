@@ -26,7 +26,7 @@ class Outcome:
         self.marks = cluster.tracer.marks()
 
     def column(self, attribute: str) -> Floats:
-        return np.array(list(map(attrgetter(attribute), self.jobs)), float)
+        return np.fromiter(map(attrgetter(attribute), self.jobs), float, len(self.jobs))
 
     @cached_property
     def moves(self) -> Rests:

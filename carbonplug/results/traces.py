@@ -46,8 +46,8 @@ def machine_states_table(outcome: Outcome) -> Table:
 
 
 def pstate_changes_table(outcome: Outcome) -> Table:
-    times, hosts, pstates = zip(*outcome.cluster.tracer.pstate_changes, strict=True)
-    return {"time": np.array(times), "machine_id": hosts, "new_pstate": np.array(pstates)}
+    times, hosts, pstates = (outcome.cluster.tracer.pstate_changes[column::3] for column in range(3))
+    return {"time": np.array(times, float), "machine_id": hosts, "new_pstate": np.array(pstates, np.int64)}
 
 
 def host_counts(outcome: Outcome) -> dict[str, Counts]:

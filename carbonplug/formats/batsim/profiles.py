@@ -129,10 +129,11 @@ class ProfileReader:
             problem = f'the unknown type "{kind}"' if kind else 'no "type"'
             raise InputError(f"{subject} has {problem}. Choose from {', '.join(_TYPES)}.")
         fields = checked(description, _TYPES[kind], subject)
+        if isinstance(fields, _Homogeneous):  # a log makes one for each run time, and `match` is slow
+            total = isinstance(fields, _Total)
+            return profiles.Homogeneous(fields.cpu, fields.com, total, name=name, return_code=fields.ret)
         common: dict[str, Any] = {"name": name, "return_code": fields.ret}
         match fields:
-            case _Homogeneous():
-                return profiles.Homogeneous(fields.cpu, fields.com, isinstance(fields, _Total), **common)
             case _Delay():
                 return profiles.Delay(fields.delay, **common)
             case _Parallel(cpu=cpu, com=com):

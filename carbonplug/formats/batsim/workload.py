@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from operator import attrgetter
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -35,27 +34,25 @@ def read_batsim_workload(file: File, name: str, timezone: str | None) -> Workloa
     reader = ProfileReader(document.profiles, file.name, folder=Path(file.name).parent)
     named = reader.read_all()
     try:
-        profile_of = dict(
-            zip(map(attrgetter("id"), jobs), map(named.__getitem__, profile_names), strict=True)
-        )
+        profiles = list(map(named.__getitem__, profile_names))
     except KeyError as unknown:
         name, job = unknown.args[0], jobs[profile_names.index(unknown.args[0])]
         raise file.error(
             f'job "{job.id}" has the unknown profile "{name}". Define it under "profiles".'
         ) from None
-    if len(profile_of) < len(jobs):
-        repeated = Counter(job.id for job in jobs).most_common(1)[0][0]
-        raise file.error(f'two jobs have the id "{repeated}". Give each its own.')
-    for job, extension in zip(jobs, extensions, strict=True):
+    ids = [job.id for job in jobs]
+    if len(set(ids)) < len(ids):
+        raise file.error(f'two jobs have the id "{Counter(ids).most_common(1)[0][0]}". Give each its own.')
+    for place, extension in enumerate(extensions):
         if extension:
-            profile_of[job.id] = extension.apply(job, profile_of[job.id], file.name)
+            profiles[place] = extension.apply(jobs[place], profiles[place], file.name)
         if reader.executors and not (extension and extension.used):
-            _check_executors(file, job, profile_of[job.id].name, reader.executors)
-    log = document.carbonplug
-    if log is None:  # Batsim's order among equal times; a converted log keeps its own
-        jobs.sort(key=attrgetter("id"))
-    jobs.sort(key=attrgetter("submit_time"))
-    profiles = [profile_of[job.id] for job in jobs]
+            _check_executors(file, jobs[place], profiles[place].name, reader.executors)
+    log, times = document.carbonplug, [job.submit_time for job in jobs]
+    # Among equal times, Batsim goes by id. A converted log keeps its own order.
+    keys: list[Any] = times if log else list(zip(times, ids, strict=True))
+    order = sorted(range(len(jobs)), key=keys.__getitem__)
+    jobs, profiles = [jobs[place] for place in order], [profiles[place] for place in order]
     sources = (file.source, *reader.sources)
     workload = Workload(jobs, profiles, name, named, document.profiles, sources=sources)
     if log is not None:
