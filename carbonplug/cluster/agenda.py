@@ -14,33 +14,34 @@ class Agenda:
     """Calls that are due at the same time are made in the order in which they were asked for."""
 
     def __init__(self) -> None:
-        self._heap: list[Appointment] = []
+        self.upcoming: list[Appointment] = [[math.inf, math.inf, id, None]]
+        """A heap that is never empty. Its first appointment is not a cancelled one."""
         self._order = count()
         self._cancelled = 0
 
     def at(self, time: float, call: Callable[[T], object], argument: T) -> Appointment:
         appointment = [time, next(self._order), call, argument]
-        heappush(self._heap, appointment)
+        heappush(self.upcoming, appointment)
         return appointment
 
     def cancel(self, appointment: Appointment) -> None:
-        appointment[2] = None
+        heap, appointment[2] = self.upcoming, None
         self._cancelled += 1
-        if self._cancelled > 64 + len(self._heap) // 2:  # they would slow every call that is still to come
-            self._heap[:] = [each for each in self._heap if each[2] is not None]
-            heapify(self._heap)
+        if self._cancelled > 64 + len(heap) // 2:  # they would slow every call that is still to come
+            heap[:] = [each for each in heap if each[2] is not None]
+            heapify(heap)
             self._cancelled = 0
+        while heap[0][2] is None:
+            heappop(heap)
 
     def next_time(self) -> float:
-        heap = self._heap
-        while heap and heap[0][2] is None:
-            heappop(heap)
-        return heap[0][0] if heap else math.inf
+        return float(self.upcoming[0][0])
 
     def advance(self, now: float) -> None:
-        """Make every call that is due by `now`."""
-        heap = self._heap
-        while heap and heap[0][0] <= now:
+        """Make every call that is due by `now`, which is finite."""
+        heap = self.upcoming
+        while heap[0][0] <= now:
             _, _, call, argument = heappop(heap)
-            if call is not None:
-                call(argument)
+            while heap[0][2] is None:
+                heappop(heap)
+            call(argument)

@@ -132,15 +132,15 @@ class Simulation:
 
     def _run(self, until: float | None, report: Callable[[int], None] | None) -> None:
         cluster, times = self.cluster, self._times_to_come
-        policy, next_time, advance = cluster.policy, cluster.agenda.next_time, cluster.agenda.advance
+        policy, upcoming, advance = cluster.policy, cluster.agenda.upcoming, cluster.agenda.advance
         limit = math.inf if until is None else until
         began, steps, idle_wakeups = perf_counter(), 0, 0
         in_simgrid, running, jobs = self.executor.tasks, cluster.running, self._jobs_to_come
         decide, submit, arrival = policy.decide, cluster.submit, times[-1]
         while True:
             if in_simgrid:
-                self.executor.run_until(min(next_time(), arrival, limit))
-            due = next_time()
+                self.executor.run_until(min(upcoming[0][0], arrival, limit))
+            due = upcoming[0][0]
             now = due if due < arrival else arrival
             if jobs or running:
                 idle_wakeups = 0

@@ -29,13 +29,15 @@ class Easy(Policy):
         self._running = Shelf[Job]()
         """By expected end."""
         self._ends: dict[Job, float] = {}
+        self._recent: dict[Job, float] = {}
+        """The ends of jobs started since the last reservation. Most end before they need sorting."""
 
     def submitted(self, job: Job) -> None:
         self._arrivals.append(job)
 
     def finished(self, job: Job) -> None:
-        end = self._ends.pop(job)
-        self._running.remove(end, job)
+        if (end := self._recent.pop(job, None)) is None:
+            self._running.remove(end := self._ends.pop(job), job)
         if self._head:
             placement = job.placement or NOWHERE
             self._freed.append(placement)
@@ -93,8 +95,15 @@ class Easy(Policy):
 
     def _reserve(self, head: Job) -> Reservation:
         pool = self.cluster.pool
-        self._reservation = Reservation(pool.demands[head.request], pool, self._running)
+        self._reservation = Reservation(pool.demands[head.request], pool, self._by_end())
         return self._reservation
+
+    def _by_end(self) -> Shelf[Job]:
+        for job, end in self._recent.items():
+            self._running.add(end, job)
+        self._ends |= self._recent
+        self._recent.clear()
+        return self._running
 
     def _backfill(self, head: Job, simple: list[Lane], others: list[Lane]) -> None:
         """Room only shrinks meanwhile, so after one refusal a demand's jobs pass only if they end in time."""
@@ -137,5 +146,4 @@ class Easy(Policy):
 
     def _launch(self, job: Job, placement: Placement) -> None:
         cluster = self.cluster
-        end = self._ends[job] = cluster.now + cluster.launch(job, placement) + job.estimate
-        self._running.add(end, job)
+        self._recent[job] = cluster.now + cluster.launch(job, placement) + job.estimate

@@ -99,7 +99,7 @@ class Audited(Easy):
         super().decide()
         if head := self._head:
             pool, kept = self.cluster.pool, self._reservation or self._reserve(self._head)
-            fresh = Reservation(kept.demand, pool, self._running)
+            fresh = Reservation(kept.demand, pool, self._by_end())
             assert (kept.time, kept.spare) == (fresh.time, fresh.spare)
             assert fresh.time <= self.promises.get(head, fresh.time)
             self.promises[head] = fresh.time
