@@ -60,6 +60,8 @@ class Cells:
     """Where a row stands, as `file:line`."""
     mark: str | None = None
     """The decimal mark of the table, for a column that does not show its own."""
+    remarks: Sequence[str] = ()
+    """What the table says of all its columns: its title, and `heading<tab>value` of a unit or zone column."""
 
     def error(self, row: int, problem: str) -> InputError:
         value = self.raw[row].strip()

@@ -45,6 +45,10 @@ class Column(NamedTuple):
         return bool(self.aliases and re.fullmatch(self.aliases, simple))
 
 
+REMARK = Column("unit", "units|time ?zone|tz")
+"""A column that tells how to read the others."""
+
+
 @lru_cache(maxsize=4096)
 def simplified(heading: str) -> str:
     """A heading as lower-case words: `Carbon_Intensity (gCO₂/kWh)` gives `carbon intensity gco2 kwh`."""
@@ -62,6 +66,8 @@ class Table:
     """The line of each row."""
     units: Sequence[str] = ()
     """The cells of a row of units below the header. They become part of the names of `Cells`."""
+    title: Sequence[str] = ()
+    """The lines above the header."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -79,10 +85,16 @@ class Table:
             return self[positions[0]]
         else:
             name, raw = column.name, [""] * len(self)
-        return Cells(name, raw, lambda row: f"{self.file.name}:{self.lines[row]}", self._mark)
+        return Cells(name, raw, lambda row: f"{self.file.name}:{self.lines[row]}", self._mark, self._remarks)
 
     def positions(self, column: Column) -> list[int]:
         return [position for position, heading in enumerate(self.header) if column.matches(heading)]
+
+    @cached_property
+    def _remarks(self) -> list[str]:
+        columns = ((self.header[at], self.columns[at]) for at in self.positions(REMARK))
+        labelled = (f"{simplified(name)}\t{cell.strip()}" for name, cells in columns for cell in set(cells))
+        return [*(line.replace("\t", " ") for line in self.title), *sorted(labelled)]
 
     @cached_property
     def _mark(self) -> str | None:
@@ -117,22 +129,25 @@ def read_table(
     text = file.text
     if "\0" in text:
         raise file.error("is not UTF-8 text. Save it as CSV UTF-8, or unpack it if it is an archive.")
+    text = text.replace("\n\ufeff", "\n")  # where files with a BOM were joined
     lines = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\n").split("\n")
     separators = (*_own_separator(lines), *_SEPARATORS) if free_text else _SEPARATORS
     heads = {separator: list(_head(lines, separator)) for separator in separators}
     start = _named(file, heads, names) if names else _by_header(heads, columns)
-    if start is None and by_shape:
-        start = _by_shape(heads)
+    if by_shape and (start is None or len(start.separator) > 1):
+        shaped = _by_shape(heads)
+        if start is None or (shaped and len(shaped.separator) == 1 and any(shaped.header)):
+            start = shaped  # unknown headings may hold known words
     if start is None:
         raise file.error(_no_header(heads, columns))
     _check_one_separator(file, start, columns)
-    units = _units(heads[start.separator], start)
+    units, title = _units(heads[start.separator], start), lines[: max(0, start.line - any(start.header))]
     start = start._replace(line=start.line + bool(units))
     body = _without_notes(lines[start.line :], start.separator)
     table = _regular(file, start, body) or _irregular(file, start, body, free_text)
     if not len(table):
         raise file.error("has no rows below its header. Export it again.")
-    return replace(table, units=units)
+    return replace(table, units=units, title=title)
 
 
 def is_datum(cell: str) -> bool:
@@ -203,7 +218,7 @@ def _found(row: list[str], columns: Sequence[Column]) -> list[Column]:
 
 def _by_header(heads: _Heads, columns: Sequence[Column]) -> _Start | None:
     """The line above the data that names the most columns. Spaces separate only if nothing else does."""
-    best, most = None, 0
+    best, most, required = None, 0, [column for column in columns if column.required]
     for separator, rows in heads.items():
         if best and len(separator) > 1:
             break
@@ -211,7 +226,7 @@ def _by_header(heads: _Heads, columns: Sequence[Column]) -> _Start | None:
             if sum(map(is_datum, row)) > 1:
                 break
             found = _found(row, columns)
-            complete = all(column in found for column in columns if column.required)
+            complete = len(row) >= len(required) and all(column in found for column in required)
             below = rows[position + 1 :]
             splits_rows = len(row) == 1 or not below or any(len(cells) > 1 for _, cells in below)
             if complete and splits_rows and len(found) > most:
@@ -294,11 +309,11 @@ def _regular(file: File, start: _Start, body: list[str]) -> Table | None:
         if '"' in joined:
             return None
         cells = joined.split(separator)
+        if start.header[0] and start.header[0] in joined and start.header[0] in cells:  # a header again
+            return None
         repetitive = repetitive or [len(set(cells[at::width])) < _CHUNK_ROWS / 2 for at in range(width)]
         for at, column in enumerate(columns):  # shared strings keep a long table in the processor's cache
             column += map(intern, cells[at::width]) if repetitive[at] else cells[at::width]
-    if start.header[-1] in columns[-1] and start.header[0] in columns[0]:
-        return None
     return Table(file, start.header, list(columns), range(start.line + 1, start.line + 1 + len(body)))
 
 
@@ -321,6 +336,7 @@ def _unquoted(lines: Iterable[str], start: _Start, free_text: Column) -> Iterato
 def _irregular(file: File, start: _Start, body: list[str], free_text: Column | None) -> Table:
     """The table without its empty rows, comments and repeated headers. Short rows are padded."""
     header, width = start.header, len(start.header)
+    headings = set(header) - {""}
     rows, lines, read = [], [], 0
 
     def counted() -> Iterator[str]:
@@ -340,6 +356,10 @@ def _irregular(file: File, start: _Start, body: list[str], free_text: Column | N
             if row and row[-1].count("\n") > start.line + read - line:
                 raise file.error("a quote opens here and never closes. Close or remove it.", line)
             if not _is_filler("".join(row)) and (row[0].strip() != header[0] or _strip(row) != header):
+                if header[0] in row and len(headings.intersection(row)) > max(1, len(headings) // 2):
+                    raise file.error(
+                        "is a second header, unlike the first. Keep such tables in two files.", line
+                    )
                 if free_text and spaced and len(row) != width:
                     raise file.error(
                         f"has {len(row)} cells for {width} columns, and spaces do not show which is which. "

@@ -7,13 +7,12 @@ reads the digits of all its rows together.
 import re
 from collections import Counter
 from collections.abc import Iterator
-from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
-from zoneinfo import ZoneInfo, available_timezones
+from datetime import date, datetime, timedelta, tzinfo
 
 import numpy as np
 
-from carbonplug.errors import InputError
 from carbonplug.formats.cells import BLANKS, Cells
+from carbonplug.formats.zones import stated_zone
 from carbonplug.model.units import DAY, HOUR, LONGEST_SECONDS, MINUTE, Floats, Ints
 
 EARLIEST_UNIX_SECONDS = 3e8
@@ -37,31 +36,23 @@ _CLOCK = (
     r"(?:[:.h]?(?P<minute>\d\d)(?:[:.]?(?P<second>\d\d)(?:[.,](?P<fraction>\d{1,9}))?)?)?\s*(?P<half>[ap]m)?"
     r" *(?P<utc>z|utc|gmt)? *(?:(?P<sign>[-+])(?P<zone_hour>\d\d?)(?::?(?P<zone_minute>\d\d))?)?)?"
 )
-_DATES = [f"(?ai){_WEEKDAY}{day}{_CLOCK}" for day in _DAYS]
+_UNTIL = r"(?: - \d[-\d./:t ]+)?"  # a span stands for its start
+_DATES = [f"(?ai){_WEEKDAY}{day}{_CLOCK}{_UNTIL}" for day in _DAYS]
 _COMPACT_DATE = r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(([01]\d|2[0-3])([0-5]\d){0,2})?"
 _DIGIT_FIELDS = ("year", "month", "day", "hour", "minute", "second", "fraction", "zone_hour", "zone_minute")
 _LONGEST_DATE = 64
 _NOT_A_DATE = "which is not a date. Write it as 2024-03-31 14:30, or 2024-03-31T14:30+02:00."
 
 
-def find_zone(name: str) -> tzinfo:
-    """The time zone called `Europe/Berlin`, `UTC` or `+02:00`."""
-    name = name.strip()
-    if name.upper() in ("UTC", "GMT", "Z"):
-        return UTC
-    if match := re.fullmatch(r"(?i)(?:UTC|GMT)?([-+])([01]?\d)(?::?([0-5]\d))?", name):
-        return timezone(int(f"{match[1]}1") * timedelta(hours=int(match[2]), minutes=int(match[3] or 0)))
-    try:
-        return ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        for known in available_timezones():
-            if known.lower() == name.lower():
-                return ZoneInfo(known)
-    raise InputError(f'"{name}" is not a time zone. Give a name such as Europe/Berlin or UTC, or +02:00.')
-
-
 def is_date(text: str) -> bool:
     return len(text) <= _LONGEST_DATE and _match(text) is not None
+
+
+def is_local(cells: Cells, zone: tzinfo) -> bool:
+    """Whether the column's meaning depends on the zone that it is read in."""
+    first = next((text for text in map(str.strip, cells.raw) if text.lower() not in BLANKS), "")
+    match = None if _are_numbers([first]) else _match(first)
+    return bool(match and not (match["utc"] or match["sign"] or stated_zone(cells, zone)))
 
 
 def parse_date(value: str | date, zone: tzinfo, what: str) -> datetime:
@@ -81,9 +72,9 @@ def parse_times(
 ) -> tuple[Floats, bool]:
     """Seconds, and whether they are Unix time: true of dates, and of Unix seconds, ms, µs and ns.
 
-    `zone` applies to dates that carry none. With `blanks`, a cell that holds no value gives NaN. A time in
-    the hour that repeats in autumn is taken as the first of the two, unless `late`; in a `series`, its
-    second row is the second, and a row in the hour that spring skips gives NaN.
+    `zone` applies to dates that carry none, unless their table states one. With `blanks`, a cell that holds
+    no value gives NaN. A time in the hour that repeats in autumn is taken as the first of the two, unless
+    `late`; in a `series`, its second row is the second, and a row in the hour that spring skips gives NaN.
     """
     texts = cells.text()
     if blanks:
@@ -93,16 +84,18 @@ def parse_times(
         return seconds, dated
     if not texts:
         return np.empty(0), False
-    if re.fullmatch(r"[-+]?[\d.,\s']+([eE][-+]?\d+)?", texts[0]) and (
-        not all(re.fullmatch(_COMPACT_DATE, text) for text in texts)
-        if texts[0].isdigit()
-        else not is_date(texts[0])
-    ):
+    if _are_numbers(texts):
         return _counted(cells)
     wall, offsets = _written(cells, texts)
-    local = np.isnan(offsets)
-    offsets[local] = _offsets(wall[local], zone, series, late)
+    if (local := np.isnan(offsets)).any():
+        offsets[local] = _offsets(wall[local], stated_zone(cells, zone) or zone, series, late)
     return wall - offsets, True
+
+
+def _are_numbers(texts: list[str]) -> bool:
+    if texts[0].isdigit():
+        return not all(re.fullmatch(_COMPACT_DATE, text) for text in texts)
+    return bool(re.fullmatch(r"[-+]?[\d.,\s']+([eE][-+]?\d+)?", texts[0])) and not is_date(texts[0])
 
 
 def _counted(cells: Cells) -> tuple[Floats, bool]:

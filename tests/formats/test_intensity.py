@@ -64,6 +64,25 @@ def test_simulated_seconds_hold_for_ever(read, text):
             "#forecast",
         ),
         (REGIONS, "#south"),
+        ("Time (Europe/Berlin),intensity\n15.06.2024 14:00,100\n15.06.2024 15:00,300", ""),
+        ("Time (EDT),intensity\n2024-06-15 08:00,100\n2024-06-15 09:00,300", ""),
+        ("TimeUTC,intensity\n2024-06-15 12:00,100\n2024-06-15 13:00,300", ""),
+        (
+            "HourDK,HourUTC,CO2\n2024-06-15T14,2024-06-15T12,100\n2024-06-15T15,2024-06-15T13,300",
+            "",
+        ),
+        (
+            "Local time,UTC time,ci\n2024-06-15T05,2024-06-15T12,100\n2024-06-15T06,2024-06-15T13,300",
+            "",
+        ),
+        ("time,timezone,intensity\n2024-06-15 12:00,UTC,100\n2024-06-15 13:00,UTC,300", ""),
+        ("All times in UTC\ntime,intensity\n2024-06-15 12:00,100\n2024-06-15 13:00,300", ""),
+        ("Export time: 2024-07-01 UTC\ntime,intensity\n2024-06-15 08:00,100\n2024-06-15 09:00,300", ""),
+        ("UTC Time at End of Hour,CO2 intensity\n6/15/2024 1:00 PM,100\n6/15/2024 2:00 PM,300", ""),
+        ("date,hour ending,intensity\n2024-06-15,9,100\n2024-06-15,10,300", ""),
+        ("end,start,value\n2024-06-15T13Z,2024-06-15T12Z,100\n2024-06-15T14Z,2024-06-15T13Z,300", ""),
+        ("year,month,day,hour,carbon_intensity\n2024,6,15,8,100\n2024,6,15,9,300", ""),
+        ("MTU (CET/CEST),CO2\n15.06.2024 14:00 - 15.06.2024 15:00,100\n15.06.2024 15:00 - 16:00,300", ""),
         ("zone,time,value\nGB,2024-06-15T12Z,100\ngb,2024-06-15T13Z,300", ""),
         ("zone,time,value\nA,2024-06-15T12Z,100\nB,2024-06-15T12Z,1\nA,2024-06-15T13Z,300", "#A"),
         ({"unix_seconds": [NOON, NOON + 3600, NOON + 7200], "co2eq": [100, 300, None]}, ""),
@@ -84,6 +103,33 @@ def test_each_export_gives_the_same_two_hours_to_a_cluster_in_new_york(read, tex
     series = read(text, choice=choice, timezone="America/New_York")
     assert (series.times.tolist(), series.grams_per_kwh.tolist()) == ([NOON, NOON + 3600], [100, 300])
     assert series.end == NOON + 7200
+
+
+def test_hours_from_1_to_24_are_the_ends_of_their_readings(read):
+    series = read("date,hour,intensity\n" + "\n".join(f"2024-06-15,{hour},{hour}" for hour in range(1, 25)))
+    assert (series.times[0], series.end) == (NOON - 12 * 3600, NOON + 12 * 3600)
+
+
+def test_a_reading_that_ends_after_a_hole_does_not_fill_it(read):
+    series = read("end,value\n" + "\n".join(f"2024-06-15 {hour}:00,7" for hour in (13, 14, 15, 20)))
+    assert (series.times - NOON).tolist() == [0, 3600, 7200, 7 * 3600]
+
+
+@pytest.mark.parametrize(
+    ("text", "grams"),
+    [
+        ("time,value,unit\n0,0.25,kg/kWh", 250),
+        ("Carbon intensity in kg/kWh\ntime,value\n0,0.25", 250),
+        ("Converted from kg/kWh\ntime,intensity (g/kWh)\n0,250", 250),
+        ("# unit: lbs/MWh\ntime,moer\n0,1000", 453.59237),
+        ("time,intensityKgCO2PerKWh\n0,0.25", 250),
+        ("time,Intensity (pounds of CO2 per megawatt-hour)\n0,1000", 453.59237),
+        ("time,intensity (gCO2/MJ)\n0,100", 360),
+        ("time,intensity (g/kWh)\n2024-06-15,0.25", 0.25),
+    ],
+)
+def test_the_unit_is_taken_from_wherever_the_table_states_it(read, text, grams):
+    assert read(text).grams_per_kwh == pytest.approx([grams])
 
 
 def test_watttime_pounds_become_grams(read):
@@ -115,6 +161,14 @@ def test_blank_and_absent_readings_are_holes_but_a_change_of_step_is_not(read):
         (["0,1\n10,2", "2024-01-01,3"], "counts simulated seconds"),
         (["time,zone id,value\n0,DE,1", "time,zone id,value\n9,FR,1"], "1.csv: is for FR, but"),
         ([REGIONS], '0.csv#North", from: North, South.'),
+        (["time,intensity\n2024-06-15,0.25\n2024-06-16,0.4"], "as if in kg/kWh"),
+        (["time,CO2 emissions (t)\n0,50"], "not per kWh"),
+        (["time,MOER\n0,900"], "lbs/MWh, kg/kWh or g/kWh"),
+        (["time,value,unit\n0,50,MW"], "is in MW"),
+        (["time,value,unit\n0,50,g/kWh\n1,1,kg/kWh"], "is in g/kWh and kg/kWh"),
+        (["Time (PST),value\n2024-06-15 12:00,50"], "PST, which may be one of several zones"),
+        (["time,tz,value\n2024-06-15 12:00,UTC,5\n2024-06-15 13:00,CET,5"], "several time zones"),
+        (["time,value\n0,5\nvalue,time\n6,1"], "0.csv:3: is a second header"),
         (["time,Renewable share (%)\n0,50"], "holds no CO2 intensity"),
         ([{"unix_seconds": [NOON], "share": [50], "signal": [1]}], "holds no CO2 intensity"),
         ([{"data": [{"point_time": NOON, "value": 9}], "meta": {"units": "percentile"}}], "are percentile"),

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from carbonplug.errors import InputError
 from carbonplug.formats.cells import Cells
-from carbonplug.formats.times import find_zone, parse_times
+from carbonplug.formats.times import parse_times
+from carbonplug.formats.zones import find_zone
 
 BERLIN = ZoneInfo("Europe/Berlin")
 

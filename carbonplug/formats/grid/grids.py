@@ -13,7 +13,8 @@ from carbonplug.errors import InputError, alike
 from carbonplug.formats.grid.intensity import read_intensity
 from carbonplug.formats.grid.spec import IntensitySpec, SpecReader, Supply
 from carbonplug.formats.grid.start_date import choose_start, log_date
-from carbonplug.formats.times import find_zone, format_date, parse_date
+from carbonplug.formats.times import format_date, parse_date
+from carbonplug.formats.zones import find_zone
 from carbonplug.model.intensity import Grids, Intensity
 from carbonplug.model.platform import HostType, Platform
 from carbonplug.model.units import DAY, Ints
@@ -40,7 +41,8 @@ def load_grids(
     own = log_date(workloads)
     zone = find_zone(timezone) if timezone else (own and own.tzinfo) or UTC
     reader = SpecReader(zone, forecast)
-    series, index = _Assignment(platform, reader, reader.read(intensity)).resolve()
+    assignment = _Assignment(platform, reader, reader.read(intensity))
+    series, index = assignment.resolve()
     if repeat:
         series = [_repeating(each) for each in series]
     if start is None:
@@ -49,7 +51,7 @@ def load_grids(
         moment, reason = parse_date(start, zone, "--start"), "given"
     shifted = tuple(each.shifted(moment.timestamp()) if moment and each.dated else each for each in series)
     holes = sum(len(each.holes) - len(each.long_holes) for each in series)
-    return Grids(shifted, index, moment, reason, holes, reader.sources)
+    return Grids(shifted, index, moment, reason, holes, reader.sources, tuple(assignment.declared))
 
 
 def check_coverage(grids: Grids, end_seconds: float) -> None:
@@ -114,7 +116,7 @@ class _Assignment:
         self._platform = platform
         self._reader = reader
         self._given = given
-        self._declared: dict[float | Path, Supply] = {}
+        self.declared: dict[float | Path, Supply] = {}
         self._series: list[Intensity] = []
         self._by_content: dict[object, int] = {}
         self._by_identity: dict[tuple[Intensity, float | None], int] = {}
@@ -149,9 +151,9 @@ class _Assignment:
         supplies = [self._given[scope] for scope in scopes if scope in self._given]
         declared = host_type.intensity
         if declared is not None and not any(supply.series for supply in supplies):
-            if declared not in self._declared:
-                self._declared[declared] = self._reader.read(declared)[""]
-            supplies.append(self._declared[declared])
+            if declared not in self.declared:
+                self.declared[declared] = self._reader.read(declared)[""]
+            supplies.append(self.declared[declared])
         return supplies
 
     def _named_hosts(self) -> dict[str, int]:
@@ -161,7 +163,7 @@ class _Assignment:
         named = {scope: "--intensity" for scope in self._given if scope and scope not in zones}
         for supply in self._given.values():
             named |= {host: series.name.rpartition("#")[0] for host, series in supply.by_host.items()}
-        tabled = [host for supply in self._declared.values() for host in supply.by_host]
+        tabled = [host for supply in self.declared.values() for host in supply.by_host]
         if not named and not tabled:
             return {}
         numbers = {name: host for host, name in enumerate(platform.names)}

@@ -1,5 +1,6 @@
 """Intensity files of every kind."""
 
+from dataclasses import replace
 from datetime import UTC, tzinfo
 
 from carbonplug.errors import InputError
@@ -8,7 +9,7 @@ from carbonplug.formats.grid.points import Points, choose, join
 from carbonplug.formats.grid.replies import read_intensity_reply
 from carbonplug.formats.grid.tables import HostPoints, read_intensity_table
 from carbonplug.formats.json_values import is_json
-from carbonplug.formats.times import find_zone
+from carbonplug.formats.zones import find_zone
 from carbonplug.model.intensity import Intensity
 from carbonplug.model.source import Source
 
@@ -27,7 +28,7 @@ def read_intensity(*paths: PathLike, timezone: str | None = None) -> Intensity:
             choose(points.points.name, points.rows, None)
             points = points.points
         parts.append(points)
-    return join(parts)
+    return replace(join(parts), assumes_utc=not timezone and any(part.local for part in parts))
 
 
 def read_points(path: PathLike, zone: tzinfo, forecast: bool = False) -> tuple[Points | HostPoints, Source]:

@@ -12,10 +12,10 @@ import numpy as np
 
 from carbonplug.errors import InputError
 from carbonplug.formats.cells import BLANKS, Cells
-from carbonplug.formats.files import File, read_file
+from carbonplug.formats.files import File, at_home, read_file
+from carbonplug.formats.grid.clock import TIME, Clock
 from carbonplug.formats.grid.points import Points, join
 from carbonplug.formats.grid.signal_reply import parse_signal
-from carbonplug.formats.grid.tables import TIME, table_times
 from carbonplug.formats.json_values import decode, is_json
 from carbonplug.formats.table import Column, read_table
 from carbonplug.formats.times import parse_times
@@ -65,7 +65,7 @@ def read_lights(spec: Any, zone: tzinfo = UTC) -> Lights:
 
 def _paths(spec: Any) -> list[str]:
     if isinstance(spec, str | os.PathLike):
-        name = os.path.expanduser(spec)  # noqa: PTH111
+        name = str(at_home(spec))
         return [name] if os.path.exists(name) else sorted(glob.glob(name)) or [name]  # noqa: PTH110, PTH207
     if isinstance(spec, Sequence) and spec:
         return [path for each in spec for path in _paths(each)]
@@ -114,8 +114,9 @@ def _table(file: File, zone: tzinfo) -> Points:
             'has no column "light" or "renewable_share". Name one so, or leave out the option light, '
             "and the light follows the intensity."
         )
-    times, dated, place = table_times(table, zone)
-    return Points(file.name, times, values, dated, place, unit=unit)
+    clock = Clock.of(table)
+    times, dated = clock.seconds(zone)
+    return Points(file.name, times, values, dated, clock.cells.place, unit=unit)
 
 
 def _lights(cells: Cells) -> Floats:

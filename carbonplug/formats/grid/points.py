@@ -1,7 +1,6 @@
 """Readings of intensity, as any source gives them, and how they are joined into one series."""
 
 import math
-import re
 from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -9,17 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from carbonplug.errors import InputError
-from carbonplug.formats.cells import Cells
 from carbonplug.formats.table import simplified
 from carbonplug.formats.times import format_date
 from carbonplug.model.intensity import LONGEST_HOLE_SECONDS, Intensity
 from carbonplug.model.units import HOUR, Floats
-
-MOST_GRAMS_PER_KWH = 1e6
-KILOGRAMS_PER_POUND = 0.45359237
-_GRAMS = {"g": 1.0, "gram": 1.0, "kg": 1e3, "lb": 1e3 * KILOGRAMS_PER_POUND, "t": 1e6, "tonne": 1e6}
-_KWH = {"wh": 1e-3, "kwh": 1.0, "mwh": 1e3, "gwh": 1e6}
-_UNIT = rf"\b({'|'.join(_GRAMS)})s? ?(?:co2 ?)?(?:eq? ?)?(?:per )?({'|'.join(_KWH)})\b"
 
 
 class Points(NamedTuple):
@@ -37,21 +29,8 @@ class Points(NamedTuple):
     """How long a lone dated reading holds."""
     unit: str = "g/kWh"
     """Series of other quantities, such as lights, are joined in the same way."""
-
-
-def unit_in(label: str) -> float | None:
-    """The g/kWh in one of the unit that a heading names, such as `lbs CO2/MWh`."""
-    match = re.search(_UNIT, simplified(label))
-    return _GRAMS[match[1]] / _KWH[match[2]] if match else None
-
-
-def grams_per_kwh(cells: Cells, unit: float = 1.0, *, blanks: bool = True) -> Floats:
-    values = cells.numbers(blanks=blanks)
-    cells.require(
-        ~((values < 0) | (values > MOST_GRAMS_PER_KWH / unit)),
-        f"which is not an intensity. Give g/kWh from 0 to {MOST_GRAMS_PER_KWH:,.0f}.",
-    )
-    return values * unit
+    local: bool = False
+    """Whether the source names no time zone, although its times need one."""
 
 
 def one_spelling(zones: list[str]) -> list[str]:
@@ -135,12 +114,27 @@ def _disagreement(parts: Sequence[Points], one: int, other: int, time: float, va
     )
 
 
+def starts_of(ends: Floats) -> Floats:
+    """When each reading begins, for a source that gives when they end."""
+    known = np.unique(ends[~np.isnan(ends)])
+    if len(known) < 2:
+        return ends - HOUR
+    usual, is_hole = _usual_and_holes(steps := np.diff(known))
+    lengths = np.where(is_hole, usual, steps)
+    starts: Floats = ends - lengths[(known.searchsorted(ends) - 1).clip(0, len(lengths) - 1)]
+    return starts
+
+
 def _spacing(times: Floats) -> tuple[float, tuple[tuple[float, float], ...]]:
-    """The length of the last step, and the holes. A run of equal long steps is a coarser part, not holes."""
-    steps = np.diff(times)
+    """The length of the last step, and the holes."""
+    usual, is_hole = _usual_and_holes(steps := np.diff(times))
+    holes = zip((times[:-1][is_hole] + usual).tolist(), times[1:][is_hole].tolist(), strict=True)
+    return usual if is_hole[-1] else float(steps[-1]), tuple(holes)
+
+
+def _usual_and_holes(steps: Floats) -> tuple[float, np.ndarray]:
+    """A run of equal long steps is a coarser part, not holes."""
     usual = float(np.sort(steps)[(len(steps) - 1) // 2])
     beside = np.concatenate([[math.nan], steps, [math.nan]])
     coarser = ((steps == beside[:-2]) | (steps == beside[2:])) & (steps <= LONGEST_HOLE_SECONDS)
-    is_hole = (steps > 1.5 * usual) & ~coarser
-    holes = zip((times[:-1][is_hole] + usual).tolist(), times[1:][is_hole].tolist(), strict=True)
-    return usual if is_hole[-1] else float(steps[-1]), tuple(holes)
+    return usual, (steps > 1.5 * usual) & ~coarser

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from carbonplug.formats.cells import Cells
 from carbonplug.formats.files import File
-from carbonplug.formats.grid.points import Points, choose, grams_per_kwh, one_spelling, unit_in
+from carbonplug.formats.grid.points import Points, choose, one_spelling
+from carbonplug.formats.grid.units import grams_per_kwh, unit_in
 from carbonplug.formats.json_values import decode
 from carbonplug.formats.times import parse_times
 from carbonplug.model.units import HOUR, MINUTE

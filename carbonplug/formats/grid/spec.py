@@ -6,7 +6,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import date, timedelta, tzinfo
+from datetime import UTC, date, timedelta, tzinfo
 from numbers import Real
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
@@ -16,8 +16,9 @@ from carbonplug.errors import InputError
 from carbonplug.formats.cells import Cells
 from carbonplug.formats.files import PathLike, split_choice
 from carbonplug.formats.grid.intensity import read_points
-from carbonplug.formats.grid.points import Points, grams_per_kwh, join
+from carbonplug.formats.grid.points import Points, join
 from carbonplug.formats.grid.tables import HostPoints
+from carbonplug.formats.grid.units import grams_per_kwh
 from carbonplug.formats.table import is_datum
 from carbonplug.formats.times import parse_times
 from carbonplug.model.intensity import Intensity
@@ -63,6 +64,11 @@ class SpecReader:
 
     def _parts(self, spec: Any, scope: str) -> Iterator[tuple[str, _Part]]:
         if isinstance(spec, Intensity):
+            if spec.assumes_utc and self._zone is not UTC:
+                raise InputError(
+                    f"{spec.name}: its times name no zone and were read as UTC, but the cluster is in "
+                    f'{self._zone}. Give read_intensity the timezone of the file, even if that is "UTC".'
+                )
             yield scope, spec
         elif isinstance(spec, Real) or (isinstance(spec, str) and _is_number(spec)):
             cells = Cells(scope or "the value", [str(spec)], lambda _: "--intensity")
@@ -94,7 +100,7 @@ class SpecReader:
 
     def _file(self, path: str) -> Points | HostPoints:
         if path not in self._files:
-            self._files[path] = read_points(os.path.expanduser(path), self._zone, self._forecast)  # noqa: PTH111
+            self._files[path] = read_points(path, self._zone, self._forecast)
         return self._files[path][0]
 
     def _points(self, pairs: list[tuple[Any, Any]]) -> Points:

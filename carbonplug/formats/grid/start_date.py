@@ -5,7 +5,7 @@ from datetime import datetime, timedelta, tzinfo
 
 from carbonplug.errors import InputError
 from carbonplug.model.intensity import Intensity
-from carbonplug.model.units import DAY, WEEK
+from carbonplug.model.units import DAY, WEEK, format_duration
 from carbonplug.model.workload import Workload
 
 LEAD_IN_SECONDS = 30 * DAY
@@ -48,14 +48,17 @@ def choose_start(
         return datetime.fromtimestamp(first + (days > 1) * days * DAY, zone), reason
 
     opening = datetime.fromtimestamp(first, zone)
+    lacking = first - own.timestamp()
+    why = f", which lacks the log's first {format_duration(lacking)}" if 0 < lacking < span else ""
     daily = [datetime.combine(opening.date() + timedelta(days), own.time(), zone) for days in range(32)]
     weekly = [moment for moment in daily if moment.weekday() == own.weekday()]
     for moments, reason in ((weekly, "weekday and time of day"), (daily, "time of day")):
         fitting = [moment for moment in moments if first <= moment.timestamp() <= end - span]
         if fitting:
             roomy = [each for each in fitting if each.timestamp() - first <= min(LEAD_IN_SECONDS, room)]
-            return roomy[-1] if roomy else fitting[0], f"the log's {reason}, within the intensity series"
-    return opening, "the start of the intensity series"
+            moment = roomy[-1] if roomy else fitting[0]
+            return moment, f"the log's {reason}, within the intensity series{why}"
+    return opening, f"the start of the intensity series{why}"
 
 
 def _span_seconds(workloads: Sequence[Workload]) -> float:

@@ -2,31 +2,21 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import replace
 from datetime import tzinfo
 from typing import NamedTuple
 
-from carbonplug.formats.cells import BLANKS, Cells
+from carbonplug.formats.cells import BLANKS
 from carbonplug.formats.files import File
-from carbonplug.formats.grid.points import Points, choose, grams_per_kwh, mentions, one_spelling, unit_in
-from carbonplug.formats.table import Column, Table, is_datum, read_table, simplified
-from carbonplug.formats.times import find_zone, parse_times
-from carbonplug.model.units import DAY, HOUR, MINUTE, Floats
+from carbonplug.formats.grid.clock import TIME, Clock
+from carbonplug.formats.grid.points import Points, choose, mentions, one_spelling
+from carbonplug.formats.grid.units import in_stated_unit, unit_in
+from carbonplug.formats.table import REMARK, Column, Table, is_datum, read_table, simplified
 
-TIME = Column(
-    "time",
-    r"(date ?(time|heure)|time ?stamp|(point |start |unix |local )?time|unix seconds"
-    r"|date|datum|day|from|start)"
-    r"( (utc|gmt|local|ces?t|s|seconds|ms|min|minutes|h|hours|d|days))?",
-)
 _VALUE = Column("carbon_intensity", r".*(intensit|co2|moer).*|actual|value|ci")
 _FORECAST = Column(
     "forecast", r".*\bforecast\b.*|(forecast|predict)\w*( (carbon|co2|intensity|g|gco2\w*)\b.*)?"
 )
-_DAY = Column("date", "(date|datum|day)( utc| gmt)?")
-_CLOCK = Column("time", "(start|start time|from|time|hours?|heures?|uhrzeit|zeit)( utc| gmt)?")
-_END = Column("end", "(end|to|until)( time)?( utc| gmt)?")
 _HOST = Column("host_id", "host( ?name)?", required=False)
 _ZONES = (Column("zone id"), Column("zone", "region|p.?.?rim.?.?tre"), Column("zone name"), Column("country"))
 
@@ -38,12 +28,6 @@ _PREFERRED = (
 )
 """The value column is the first of these that the table has."""
 _OTHER_QUANTITY = r"%|\b(percent\w*|share|signal|price|eur|usd|load|[kmg]wh?|watts?|power|energy|temp\w*)\b"
-_FIXED_ZONES = {
-    "Europe/Paris": (Column("RTE", "taux de co2.*"),),
-    "UTC": (Column("date"), Column("start"), Column("actual")),  # Ichnos
-}
-"""Formats whose times carry no zone but are known to be in one, by the columns that mark them."""
-_TIME_UNITS = {r"\b(ms)$": 1e-3, r"\bmin(ute)?s?$": MINUTE, r"\b(h|hours?)$": HOUR, r"\b(d|days?)$": DAY}
 
 
 class HostPoints(NamedTuple):
@@ -66,7 +50,7 @@ def read_intensity_table(file: File, choice: str | None, zone: tzinfo, forecast:
     table = read_table(file, [TIME, _VALUE, _HOST], by_shape=True)
     if not any(table.header):
         table = _with_headings(table)
-    clock, used = _time_cells(table)
+    clock = Clock.of(table)
     key = next((column for column in (_HOST, *_ZONES) if column in table), None)
     rows: dict[str, list[int]] = defaultdict(list)
     labels = table[key].text() if key else []
@@ -79,30 +63,18 @@ def read_intensity_table(file: File, choice: str | None, zone: tzinfo, forecast:
     if rows and not by_host:
         label = choose(file.name, rows, choice if names_a_key or len(rows) > 1 else None)
         choice = None if names_a_key or len(rows) > 1 else choice
-    values = table[_value_position(table, used, choice, forecast)]
+    values = table[_value_position(table, clock.columns, choice, forecast)]
     if len(rows) > 1 and not by_host:
-        clock, values = clock.take(rows[label]), values.take(rows[label])
+        clock, values = clock._replace(cells=clock.cells.take(rows[label])), values.take(rows[label])
     if not label and choice and not _VALUE.matches(values.name):
         label = values.name
 
-    times, dated = _seconds(table, clock, zone, series=not by_host)
-    intensities = grams_per_kwh(values, unit_in(values.name) or 1.0)
-    points = Points(file.name, times, intensities, dated, clock.place, label)
+    times, dated = clock.seconds(zone, series=not by_host)
+    intensities = in_stated_unit(values, dated)
+    points = Points(
+        file.name, times, intensities, dated, clock.cells.place, label, local=clock.needs_zone(zone)
+    )
     return HostPoints(points, rows) if by_host else points
-
-
-def table_times(table: Table, zone: tzinfo) -> tuple[Floats, bool, Callable[[int], str]]:
-    """The seconds of each row of a series, whether they are Unix time, and where each row stands."""
-    clock, _ = _time_cells(table)
-    return *_seconds(table, clock, zone, series=True), clock.place
-
-
-def _seconds(table: Table, clock: Cells, zone: tzinfo, *, series: bool) -> tuple[Floats, bool]:
-    times, dated = parse_times(clock, _fixed_zone(table, clock.name) or zone, series=series)
-    if not dated:
-        heading = simplified(clock.name)
-        times = times * next((unit for word, unit in _TIME_UNITS.items() if re.search(word, heading)), 1.0)
-    return times, dated
 
 
 def _with_headings(table: Table) -> Table:
@@ -122,27 +94,8 @@ def _with_headings(table: Table) -> Table:
     return replace(table, header=names, columns=[table.columns[position] for position in filled])
 
 
-def _time_cells(table: Table) -> tuple[Cells, set[int]]:
-    """The time of each row, from one column or from a date and a clock, and the columns that hold times."""
-    days, clocks = table.positions(_DAY), table.positions(_CLOCK)
-    times = sorted(table.positions(TIME), key=lambda position: "utc" not in table.header[position].lower())
-    used = {*days, *clocks, *times, *table.positions(_END)}
-    whole = [
-        position
-        for position in times
-        if position not in days and not re.match(r"\d\d?:\d\d", table.columns[position][0].strip())
-    ]
-    if days and clocks and (not whole or len(table.columns[whole[0]][0].strip()) <= 2):
-        day, clock = table[days[0]], table[clocks[0]]
-        joined = list(map(" ".join, zip(day.text(), clock.text(), strict=True)))
-        return replace(day, name=f"{day.name} and {clock.name}", raw=joined), used
-    first = next((position for position, column in enumerate(table.columns) if is_datum(column[0])), 0)
-    position = (whole or times or [first])[0]
-    return table[position], used | {position}
-
-
 def _value_position(table: Table, used: set[int], choice: str | None, forecast: bool) -> int:
-    free = [position for position in range(len(table.header)) if position not in used]
+    free = sorted(set(range(len(table.header))).difference(used, table.positions(REMARK)))
     named = ([each for each in table.positions(column) if each in free] for column in _PREFERRED)
     forecasts = [each for each in free if forecast and _is_forecast(table, each)]
     preferred = (forecasts or next(filter(None, named), [])) if choice is None else []
@@ -179,10 +132,3 @@ def _is_forecast(table: Table, position: int) -> bool:
 def _is_other_quantity(heading: str) -> bool:
     simple = simplified(heading)
     return bool(re.search(_OTHER_QUANTITY, simple)) and not re.search(r"(intensit|co2).*kwh", simple)
-
-
-def _fixed_zone(table: Table, heading: str) -> tzinfo | None:
-    if match := re.search(r"(?i)(?<![a-z])((UTC|GMT)([-+]\d[\d:]*)?|CET)(?![a-z])", heading):
-        return find_zone(match[1])
-    marked = (name for name, columns in _FIXED_ZONES.items() if all(each in table for each in columns))
-    return next(map(find_zone, marked), None)

@@ -1,0 +1,76 @@
+"""The units of intensity, as headings, titles and replies spell them."""
+
+import re
+
+import numpy as np
+
+from carbonplug.formats.cells import Cells
+from carbonplug.formats.table import simplified
+from carbonplug.model.units import JOULES_PER_KWH, Floats
+
+MOST_GRAMS_PER_KWH = 1e6
+KILOGRAMS_PER_POUND = 0.45359237
+_MOST_KILOGRAMS_PER_KWH = 1.5
+"""No grid is dirtier than that, and none is always cleaner than as many grams."""
+
+_GRAMS = {
+    "g|gr|gramm?e?": 1.0,
+    "kg|kilogramm?e?": 1e3,
+    "lb|pound": 1e3 * KILOGRAMS_PER_POUND,
+    "t|tonne|metric ton": 1e6,
+}
+_KWH = {
+    "wh|watt ?hour": 1e-3,
+    "kwh|kilowatt ?hour": 1.0,
+    "mwh|megawatt ?hour": 1e3,
+    "gwh|gigawatt ?hour": 1e6,
+    "mj": 1e6 / JOULES_PER_KWH,
+    "gj": 1e9 / JOULES_PER_KWH,
+}
+_OF_WHAT = r"(?: ?(?:of|co ?2|e|eq|equiv\w*|aq|per|pro|par))*"
+_UNIT = rf"\b({'|'.join(_GRAMS)})s?{_OF_WHAT} ?({'|'.join(_KWH)})s?\b"
+_OTHER_MASS = r"\b(kg|kilogramm?e?|lb|pound|[km]?t|tonne|ton)s?(co2\w*)?\b"
+_MEND = 'Name its unit in the heading, as in "intensity (g/kWh)" or "intensity (kg/kWh)".'
+
+
+def unit_in(label: str) -> float | None:
+    """The g/kWh in one of the unit that a label names, such as `lbs CO2/MWh`."""
+    match = re.search(_UNIT, _words(label))
+    return _size(_GRAMS, match[1]) / _size(_KWH, match[2]) if match else None
+
+
+def grams_per_kwh(cells: Cells, unit: float = 1.0, *, blanks: bool = True) -> Floats:
+    values = cells.numbers(blanks=blanks)
+    cells.require(
+        ~((values < 0) | (values > MOST_GRAMS_PER_KWH / unit)),
+        f"which is not an intensity. Give g/kWh from 0 to {MOST_GRAMS_PER_KWH:,.0f}.",
+    )
+    return values * unit
+
+
+def in_stated_unit(cells: Cells, dated: bool) -> Floats:
+    """A column of a table, in the unit of its heading, else of its table, else in g/kWh."""
+    if unit := unit_in(cells.name):
+        return grams_per_kwh(cells, unit)
+    given = [match[1] for remark in cells.remarks if (match := re.fullmatch("units?\t(.+)", remark))]
+    units = set(map(unit_in, given)) or set(filter(None, map(unit_in, cells.remarks)))
+    if None in units or len(units) > 1:
+        named = f"is in {' and '.join(given[:5])}" if given else "names several units"
+        raise cells.error(0, f"but the table {named}. Keep one series of intensity. {_MEND}")
+    if not units and re.search(_OTHER_MASS, _words(cells.name)):
+        raise cells.error(0, f"in a mass that is not per kWh or MWh. {_MEND}")
+    if not units and "moer" in _words(cells.name).split():
+        raise cells.error(0, f"and a MOER comes in lbs/MWh, kg/kWh or g/kWh. {_MEND}")
+    values = grams_per_kwh(cells, max(filter(None, units), default=1.0))
+    if dated and not units and np.fmax.reduce(values) < _MOST_KILOGRAMS_PER_KWH and (values % 1 > 0).any():
+        raise cells.error(int(np.nanargmax(values)), f"and no value is higher, as if in kg/kWh. {_MEND}")
+    return values
+
+
+def _words(label: str) -> str:
+    """`intensityKgCO2PerKWh` gives `intensity kg co2 per kwh`."""
+    return simplified(re.sub(r"(?<=[a-z]{2})(?=[A-Z])|(?<=\d)(?=[A-Z])", " ", label))
+
+
+def _size(units: dict[str, float], name: str) -> float:
+    return next(size for spellings, size in units.items() if re.fullmatch(spellings, name))
