@@ -72,6 +72,8 @@ _HOMES = {
     "workflow_workload": "formats.workflows.workload",
 }
 
+__all__ = ["CarbonplugError", "InputError", "SchedulingError", *_HOMES]
+
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
@@ -80,4 +82,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted([*_HOMES, "CarbonplugError", "InputError", "SchedulingError", "__version__"])
+    return sorted([*__all__, "__version__"])

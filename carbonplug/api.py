@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from datetime import date, datetime
 from functools import partial
+from operator import index
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from carbonplug.cluster.cluster import Cluster
@@ -97,7 +98,7 @@ class Run:
         batsim_overcount: bool = False,
         simgrid_config: Sequence[str] = (),
     ) -> None:
-        decider = scheduler.decider
+        decider, seed = scheduler.decider, index(seed)
         settings = {
             **scenario.settings,
             "forecast": forecast,

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from operator import attrgetter
 from typing import Any, TypeAlias
 
@@ -16,6 +16,7 @@ from carbonplug.formats.grid.grids import IntensitySpec, check_coverage, load_gr
 from carbonplug.formats.logs.sequence import in_sequence
 from carbonplug.formats.platform.reader import read_platform
 from carbonplug.formats.workloads import read_workload
+from carbonplug.formats.zones import find_zone
 from carbonplug.model.intensity import Grids
 from carbonplug.model.platform import Platform
 from carbonplug.model.source import Source
@@ -87,7 +88,7 @@ class Scenario:
             "intensity": _as_given(intensity),
             "signal": _as_given(signal),
             "start": None if start is None else str(start),
-            "timezone": timezone,
+            "timezone": timezone and str(timezone),
             "until": limit,
             "repeat_intensity": repeat_intensity,
         }
@@ -118,6 +119,14 @@ def _workload(given: PathLike | Workload, name: str, timezone: str | None) -> Wo
     """As in Batsim, workloads are named by their place among those of a run."""
     if not isinstance(given, Workload):
         return read_workload(given, name, timezone=timezone)
+    if timezone and given.lacks_zone and given.start:
+        zone = find_zone(timezone)
+        if given.has_local_times and zone is not UTC:
+            raise InputError(
+                f"{given.sources[0].path}: its times name no zone and were read as UTC, but the cluster is "
+                f'in {zone}. Give read_workload the timezone of the log, even if that is "UTC".'
+            )
+        given = replace(given, start=given.start.astimezone(zone))
     if given.name == name:
         return given
     return replace(given, name=name, jobs=[msgspec.structs.replace(job, workload=name) for job in given.jobs])

@@ -60,7 +60,7 @@ def signal(
             click.echo(present.problem, err=True)
         return
     from carbonplug.condor import forecast as daily
-    from carbonplug.formats.times import find_zone
+    from carbonplug.formats.zones import find_zone
 
     if webhook_file and "://" in webhook_file:
         raise InputError("--webhook-file is an address. Put the address in a file, and give the file's name.")

@@ -56,7 +56,10 @@ def _misfit(cluster: Cluster, job: Job, hosts: HostSet, mapping: Sequence[int], 
         return "it was given no hosts"
     if not demand.plain and not demand.eligible.covers(hosts):
         unfit = (hosts - demand.eligible).bounds[0]
-        return f"{cluster.platform.describe(unfit)} is too small for it, or in another partition"
+        return (
+            f"{cluster.platform.describe(unfit)} is too small for it, or in another partition. A scheduler "
+            "that only counts hosts, as pybatsim's do, needs a platform on which any host suits every job"
+        )
     if not all(0 <= position < hosts.size for position in mapping):
         return f"its mapping must give positions from 0 to {hosts.size - 1} in hosts {hosts}"
     if any_size:

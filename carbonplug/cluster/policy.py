@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from carbonplug.model.hostset import HostSet
@@ -71,6 +72,12 @@ class Policy:
 
     def end(self) -> None:
         """Called once, when the run is over."""
+
+
+def notes_of(policy: Policy) -> list[str]:
+    """A run is over by now, so a single sentence is taken as it was meant."""
+    notes: Iterable[object] = policy.notes() or ()
+    return [notes] if isinstance(notes, str) else list(map(str, notes))
 
 
 class Layer(Policy):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from carbonplug.cluster.policy import Layer, Policy
+from carbonplug.cluster.policy import Layer, Policy, notes_of
 from carbonplug.model.platform import Platform
 from carbonplug.model.profiles import Logged, Measured, Profile
 from carbonplug.model.workflow import node_names, node_speeds
@@ -74,7 +74,7 @@ class Dependencies(Layer):
 
     def notes(self) -> list[str]:
         late = f"Tasks that still waited for their parents at the end, and count nowhere else: {self.held:,}."
-        return self.inner.notes() + [late] * bool(self.held)
+        return notes_of(self.inner) + [late] * bool(self.held)
 
     def _settle(self, job: Job) -> None:
         assert job.workflow is not None

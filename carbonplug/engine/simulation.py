@@ -8,7 +8,7 @@ from time import perf_counter
 from msgspec.structs import replace
 
 from carbonplug.cluster.cluster import Cluster, Forecaster
-from carbonplug.cluster.policy import Policy
+from carbonplug.cluster.policy import Policy, notes_of
 from carbonplug.engine.dependencies import Dependencies
 from carbonplug.engine.exactness import check_runnable, need_for_simgrid
 from carbonplug.engine.failure import on_failure
@@ -96,7 +96,7 @@ class Simulation:
         return self.cluster.last_finish
 
     def notes(self) -> list[str]:
-        notes = self.cluster.policy.notes() + self._overcount.notes()
+        notes = notes_of(self.cluster.policy) + self._overcount.notes()
         if watts := storage_watts(self.platform):
             notes.append(
                 f"Storage hosts draw a steady {watts:,g} W, which Batsim counts and these totals do not."

@@ -48,8 +48,14 @@ def split_choice(path: PathLike) -> tuple[str, str | None]:
     return name, choice
 
 
+def at_home(path: PathLike) -> Path:
+    """With a leading `~` replaced, as a shell does and a notebook does not."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises for an unknown user)
+
+
 def read_file(path: PathLike) -> File:
     name = os.fspath(path)
+    name = str(at_home(name)) if name.startswith("~") else name
     try:
         with Path(name).open("rb") as stream:
             data = stored = b"".join(_chunks(name, stream, stream))
@@ -84,7 +90,7 @@ def write_files(contents: Mapping[Path, Iterable[bytes]]) -> None:
     drafts: dict[Path, Path] = {}
     path = Path()
     try:
-        for path, chunks in contents.items():
+        for path, chunks in zip(map(at_home, contents), contents.values(), strict=True):
             if path.is_dir():
                 raise InputError(f"{path}: is a folder, so it cannot be written. Choose another name.")
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -127,5 +133,5 @@ def _uninterrupted() -> Iterator[None]:
 
 
 def check_not_input(output: PathLike, *inputs: PathLike) -> None:
-    if Path(output).resolve() in {Path(split_choice(path)[0]).resolve() for path in inputs}:
+    if at_home(output).resolve() in {at_home(split_choice(path)[0]).resolve() for path in inputs}:
         raise InputError(f"{os.fspath(output)}: is an input, so it is not overwritten. Choose another name.")

@@ -9,7 +9,7 @@ from carbonplug.formats.batsim.profiles import parse_profile
 from carbonplug.formats.batsim.workload import read_batsim_workload
 from carbonplug.formats.files import File, PathLike
 from carbonplug.formats.logs.named_columns import read_with_columns
-from carbonplug.formats.times import find_zone
+from carbonplug.formats.zones import find_zone
 from carbonplug.model.workload import Workload
 
 __all__ = ["job_description", "parse_job", "parse_profile", "read_workload"]
@@ -43,7 +43,12 @@ def read_workload(path: PathLike, name: str = "w0", *, timezone: str | None = No
         raise InputError(f'"{name}" cannot name a workload. Give a name that is not empty and has no "!".')
     file, columns = read_with_columns(path)
     opening = ",".join(columns) or file._replace(data=file.data[:_OPENING_BYTES]).text.lstrip()
-    opening = opening.replace("\r", "\n")
+    workload = _read(file, opening.replace("\r", "\n"), columns, name, timezone)
+    workload.lacks_zone = bool(not timezone and workload.start and workload.start.tzinfo is UTC)
+    return workload
+
+
+def _read(file: File, opening: str, columns: list[str], name: str, timezone: str | None) -> Workload:
     zone = find_zone(timezone) if timezone else UTC
     # Readers are imported where they are used, so that a run starts sooner.
     match next((kind for kind, pattern in _FORMATS if re.search(pattern, opening)), None):

@@ -34,6 +34,8 @@ class Intensity:
     """Whether `times` are Unix time."""
     holes: tuple[tuple[float, float], ...] = ()
     """The start and end of each span without data, over which the last value holds."""
+    assumes_utc: bool = False
+    """Whether its times were read as UTC only because no zone was known."""
 
     @classmethod
     def constant(cls, grams_per_kwh: float) -> Intensity:
@@ -119,6 +121,8 @@ class Grids:
     holes: int = 0
     """Gaps in the series over which the last value was held."""
     sources: tuple[Source, ...] = ()
+    declared: tuple[object, ...] = ()
+    """The values and files of the platform's own properties that some host falls back on."""
 
     @classmethod
     def uniform(cls, intensity: Intensity, hosts: int) -> Grids:

@@ -144,6 +144,10 @@ class Workload:
     """The workload file, then any files that it refers to."""
     assumed: Counter[str] = field(default_factory=Counter)
     """Jobs of a log that were kept on an assumption, by what it was."""
+    lacks_zone: bool = False
+    """Whether `start` is in UTC only because no zone was known."""
+    has_local_times: bool = False
+    """Whether the log gives what a wall clock showed, and so means other moments in another zone."""
 
     @property
     def is_workflow(self) -> bool:

@@ -69,12 +69,12 @@ def placeholders(cluster: Cluster, grids: Grids) -> Iterator[str]:
     """The values that `carbonplug platform` made up, and that are still in use."""
     slept = any(mode.state is PowerState.SLEEPING for mode in cluster.modes.known)
     found: dict[str, None] = {}
-    for kind, hosts in cluster.platform.members.items():
+    for kind in cluster.platform.members:
         properties = ChainMap(dict(kind.properties), dict(kind.zone_properties))
         for entry in properties.get("placeholders", "").split():
             name, _, value = entry.partition("=")
             unused = {
-                "carbon_intensity": grids.of(hosts.bounds[0]).name != f"{value} g/kWh",
+                "carbon_intensity": kind.intensity not in grids.declared,
                 "wattage_off": not slept,
                 "wattage_per_state": kind.measured is not None,
             }

@@ -126,6 +126,9 @@ class Result(Plottable):
         copy.tables = {name: partial(dict, make()) for name, make in self.tables.items() if traces}
         return copy
 
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self.detached() if hasattr(self, "outcome") else self)
+
     def save(self, prefix: PathLike) -> list[Path]:
         """Write `PREFIX_jobs.csv` and the other files, all or none. Returns their paths."""
         files = self.files(prefix)

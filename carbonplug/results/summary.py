@@ -1,11 +1,14 @@
 """The figures of a run, and what it takes to reproduce them."""
 
 from collections import Counter
+from collections.abc import Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from msgspec import Struct
 
+from carbonplug.cluster.cluster import Cluster
 from carbonplug.engine.simulation import Simulation
 from carbonplug.model.source import Source
 from carbonplug.model.workload import JobState
@@ -91,6 +94,13 @@ class Provenance(Struct):
     """By role."""
 
 
+def _figures(cluster: Cluster) -> dict[str, float]:
+    figures: object = cluster.policy.figures() or {}
+    if not isinstance(figures, Mapping) or not all(isinstance(each, Real) for each in figures.values()):
+        raise cluster.refusal(f"figures() gave {figures!r:.80}. Give a dict of numbers, and text in notes()")
+    return {str(name): np.asarray(value).item() for name, value in figures.items()}
+
+
 def summarise(outcome: Outcome, simulation: Simulation, provenance: Provenance) -> Summary:
     jobs, grids, total = outcome.jobs, simulation.grids, outcome.bill.by_host
     cluster = simulation.cluster
@@ -140,7 +150,7 @@ def summarise(outcome: Outcome, simulation: Simulation, provenance: Provenance) 
             *remarks.misspelt_properties(simulation.platform),
             *remarks.placeholders(cluster, grids),
         ],
-        policy_figures=cluster.policy.figures(),
+        policy_figures=_figures(cluster),
         options=provenance.options,
         settings=provenance.settings,
         inputs=[Input(role, *source) for role, sources in provenance.sources.items() for source in sources],

@@ -8,6 +8,8 @@ from pkgutil import resolve_name
 from types import FunctionType
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from carbonplug.cluster.policy import Layer, Policy
 from carbonplug.errors import InputError
 from carbonplug.scheduling.easy import Easy
@@ -59,6 +61,9 @@ class Recipe(NamedTuple):
     @no_silent_exit()
     def make(self, options: Mapping[str, Any]) -> Scheduler:
         name, core, layers, file = self
+        options = {
+            key: value.item() if isinstance(value, np.generic) else value for key, value in options.items()
+        }
         if isinstance(core, Policy):
             check_known(options, [], name)
             return Scheduler(name, core, {}, file)
@@ -92,7 +97,7 @@ def find_scheduler(scheduler: Any, seed: int = 0) -> Recipe:
         added.append(addition)
     file = Path(base) if base.endswith(".py") else None
     if base not in POLICIES:
-        random.seed(seed)
+        random.seed(int(seed))
     core = load_file(file) if file else _built_in(POLICIES[base]) if base in POLICIES else load_pybatsim(base)
     if core is None:
         raise InputError(

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from carbonplug.cluster.cluster import Forecaster
 from carbonplug.errors import InputError
-from carbonplug.formats.files import split_choice
+from carbonplug.formats.files import at_home, split_choice
 from carbonplug.formats.grid.grids import describe_span, load_grids
 from carbonplug.model.intensity import Grids, Intensity
 from carbonplug.model.platform import Platform
@@ -165,7 +165,7 @@ class Supplied:
 
 
 def _exists(spec: str) -> bool:
-    return os.path.exists(os.path.expanduser(split_choice(spec)[0]))  # noqa: PTH110, PTH111
+    return os.path.exists(at_home(split_choice(spec)[0]))  # noqa: PTH110
 
 
 def make_forecaster(name: str | os.PathLike[str], platform: Platform, grids: Grids, seed: int) -> Forecaster:

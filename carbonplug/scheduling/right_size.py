@@ -1,6 +1,6 @@
 """Shrinks requests to what jobs really use."""
 
-from carbonplug.cluster.policy import Layer, Policy
+from carbonplug.cluster.policy import Layer, Policy, notes_of
 from carbonplug.cluster.resizer import size_of
 from carbonplug.cluster.sizing import Sizer, Use, size_for
 from carbonplug.errors import InputError
@@ -65,7 +65,7 @@ class RightSize(Layer):
             )
         if jobs and all(resizer.use_of(job) == Use() for job in jobs):
             notes.append("The workload does not say what its jobs really used, so no request was shrunk.")
-        return self.inner.notes() + notes
+        return notes_of(self.inner) + notes
 
 
 def _likeness(job: Job) -> tuple[object, ...]:

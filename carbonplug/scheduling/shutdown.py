@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from carbonplug.cluster.policy import Layer, Policy
+from carbonplug.cluster.policy import Layer, Policy, notes_of
 from carbonplug.errors import InputError
 from carbonplug.model.hostset import HostMap, HostSet
 from carbonplug.model.modes import OFF, Mode, PowerState
@@ -76,7 +76,7 @@ class Shutdown(Layer):
     def notes(self) -> list[str]:
         instant = any(nap.pstate == OFF and nap.break_even_seconds < math.inf for nap in self._naps.values())
         note = "Hosts without sleep_pstates switch off to wattage_off, and boot, in no time and at no cost."
-        return self.inner.notes() + [note] * instant
+        return notes_of(self.inner) + [note] * instant
 
     def _watch(self, hosts: HostSet) -> None:
         """Start the idle clock of hosts. For those that are not idle, it will start again when they are."""

@@ -10,7 +10,7 @@ from msgspec import structs
 
 from carbonplug.formats.grid.grids import IntensitySpec, load_grids
 from carbonplug.formats.grid.spec import SpecReader
-from carbonplug.formats.times import find_zone
+from carbonplug.formats.zones import find_zone
 from carbonplug.model.intensity import Grids, Intensity
 from carbonplug.model.platform import HostType, Platform
 from carbonplug.simgrid.hosts import Hosts

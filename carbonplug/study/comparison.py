@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from carbonplug.formats.csv_writer import csv_chunks
-from carbonplug.formats.files import PathLike, check_not_input, split_choice, write_files
+from carbonplug.formats.files import PathLike, at_home, check_not_input, split_choice, write_files
 from carbonplug.results.report.scoreboard import footprint, scoreboard
 from carbonplug.results.report.standings import Entry, Standings
 from carbonplug.results.result import Plottable, Result
@@ -62,7 +62,7 @@ class Comparison(Plottable):
         """
         from carbonplug.results.report import figures as drawing
 
-        folder, standings = Path(folder), self._standings
+        folder, standings = at_home(folder), self._standings
         given = [figures] if isinstance(figures, str) else figures
         formats = [drawing.checked_format(each, "figures") for each in given]
         files: dict[Path, Iterable[bytes]] = {
@@ -97,7 +97,10 @@ class Comparison(Plottable):
             for label, own in said.items()
             for note in own
         )
-        return "\n\n".join([*tables, "\n".join([self.answer, *self._standings.caveats(), *notes])])
+        standings = self._standings
+        first = standings.baseline.summary
+        start = [f"Second 0 is {first.start} ({first.start_reason})."] if first.start else []
+        return "\n\n".join([*tables, "\n".join([self.answer, *standings.caveats(), *start, *notes])])
 
     @property
     def _standings(self) -> Standings:

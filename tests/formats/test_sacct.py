@@ -232,3 +232,11 @@ def test_json_gives_the_same_job_as_the_table(read, box):
     }
     lines = SAMPLE.splitlines()
     assert essence(read(json.dumps({"jobs": [job]}))) == essence(read("\n".join([lines[0], *lines[4:6]])))
+
+
+def test_exports_with_a_bom_can_be_joined(read):
+    assert len(read(f"\ufeff{table({})}\n\ufeff{table({'JobID': '2'})}").jobs) == 2
+
+
+def test_the_same_id_and_times_of_another_user_are_another_job(read):
+    assert len(read(table({"User": "a"}, {"User": "b"}, {"User": "b"})).jobs) == 2

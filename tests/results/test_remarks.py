@@ -41,7 +41,13 @@ def test_placeholders_are_named_until_they_are_replaced(tmp_path):
     (note,) = simulate(path, workload(job(1))).summary.notes
     assert "wattage_per_state=95:95:190, carbon_intensity=300." in note
     path.write_text(platform_xml(2).replace('"95:95:190,', '"80:80:300,'))
-    assert not simulate(path, workload(job(1)), intensity=50).summary.notes
+    assert not simulate(path, workload(job(1)), intensity=300).summary.notes
+
+
+def test_a_made_up_idle_draw_is_named_beside_a_given_busy_one(tmp_path):
+    (tmp_path / "site.xml").write_text(platform_xml(2, busy_watts=500))
+    (note,) = simulate(tmp_path / "site.xml", workload(job(1)), intensity=50).summary.notes
+    assert "wattage_per_state=95:95:500." in note
 
 
 def test_a_property_that_is_nearly_known_is_pointed_out():

@@ -128,6 +128,18 @@ def test_bad_options_name_the_mend(runs, options, message):
         calibrate(runs, **options)
 
 
+@pytest.mark.parametrize("name", ["platform.xml", "workload.json"])
+def test_a_second_run_replaces_the_files_unless_they_were_edited(runs, name):
+    calibrate(runs).save("fit")
+    calibrate(runs, intensity=123).save("fit")
+    assert 'value="123"' in Path("fit/platform.xml").read_text()
+    edited = Path("fit", name).read_text().replace("1", "2", 1)
+    Path("fit", name).write_text(edited)
+    with pytest.raises(InputError, match="may hold your edits"):
+        calibrate(runs).save("fit")
+    assert Path("fit", name).read_text() == edited
+
+
 def test_a_platform_of_ones_own_is_not_replaced(runs):
     Path("platform.xml").write_text("mine")
     with pytest.raises(InputError, match="of your own"):

@@ -8,7 +8,7 @@ import msgspec
 
 from carbonplug.cluster.cluster import Cluster
 from carbonplug.cluster.executor import Executor
-from carbonplug.cluster.policy import Policy
+from carbonplug.cluster.policy import Policy, notes_of
 from carbonplug.engine.batsim.audit import Audit
 from carbonplug.engine.batsim.binary import BatsimProcess
 from carbonplug.engine.batsim.workloads import for_batsim
@@ -112,7 +112,7 @@ class BatsimDriver:
         )
         audit.remarks.notes += [loss for each in self._inputs for loss in each.losses]
         if self._adapter:
-            audit.remarks.notes += self._adapter.cluster.policy.notes()
+            audit.remarks.notes += notes_of(self._adapter.cluster.policy)
             audit.remarks.figures |= self._adapter.cluster.policy.figures()
         return audit.checked_replay(until, batsim_overcount)
 

@@ -13,7 +13,7 @@ from carbonplug.formats.batsim.jobs import JobFields, parse_extended_job, plain_
 from carbonplug.formats.batsim.profiles import ProfileReader
 from carbonplug.formats.files import File
 from carbonplug.formats.json_values import checked, decode
-from carbonplug.formats.times import find_zone
+from carbonplug.formats.zones import find_zone
 from carbonplug.model.workload import Job, Workload
 
 J = TypeVar("J")

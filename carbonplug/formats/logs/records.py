@@ -1,7 +1,7 @@
 """What any job log says, column by column, and the workload that it makes."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache
@@ -58,6 +58,7 @@ class Records:
     faults: Mapping[str, Flags] = field(default_factory=dict)
     """The rows that cannot run, by reason."""
     assumptions: Mapping[str, Flags] = field(default_factory=dict)
+    has_local_times: bool = False
 
 
 def positive(values: Floats) -> Floats:
@@ -80,7 +81,7 @@ def greatest_by(keys: Ints, length: int, values: Floats) -> Floats:
     return greatest
 
 
-def repeats(ids: Sequence[str], start: Floats, seconds: Floats) -> Flags:
+def repeats(ids: Sequence[Hashable], start: Floats, seconds: Floats) -> Flags:
     """The rows that tell of the same run as another, as in exports that overlap. The longest is kept."""
     repeated = np.zeros(len(ids), bool)
     if len(set(ids)) < len(ids):
@@ -162,6 +163,7 @@ def to_workload(log: Records, file: File, name: str, date_of: Callable[[float], 
         skipped=skipped,
         sources=(file.source,),
         assumed=+Counter({what: int(np.count_nonzero(rows & usable)) for what, rows in assumptions.items()}),
+        has_local_times=log.has_local_times,
     )
 
 

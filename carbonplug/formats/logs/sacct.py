@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import tzinfo
 
 import numpy as np
@@ -13,7 +14,8 @@ from carbonplug.formats.logs import slurm_values as values
 from carbonplug.formats.logs.records import Flags, Records, first_known, positive
 from carbonplug.formats.logs.slurm_jobs import Jobs, Steps, slurm_records
 from carbonplug.formats.table import Column, Table, read_table
-from carbonplug.formats.times import parse_times
+from carbonplug.formats.times import is_local, parse_times
+from carbonplug.formats.zones import stated_zone
 from carbonplug.model.units import DAY, HOUR, LONGEST_SECONDS, MINUTE, Floats, Ints
 
 EXPORT_FIELDS = (
@@ -77,7 +79,8 @@ def read_sacct(file: File, zone: tzinfo, names: Sequence[str] = ()) -> Records:
         "ran across a change of clocks that the time zone lacks: give --timezone": clock_changed,
         "have a step without NTasks, whose memory counts one task a node": tasks_unknown,
     }
-    return slurm_records(found, steps, {"step without its job": orphans}, assumptions)
+    records = slurm_records(found, steps, {"step without its job": orphans}, assumptions)
+    return replace(records, has_local_times=is_local(jobs.cells(next(filter(jobs.has, _NEEDED[0]))), zone))
 
 
 class _Fields:
@@ -136,7 +139,7 @@ class _Fields:
         """The earlier and the later reading, which differ only in the hour that repeats in autumn."""
         cells = self.cells(name)
         early = positive(parse_times(cells, zone, blanks=True)[0])
-        fixed = zone.utcoffset(None) is not None
+        fixed = (stated_zone(cells, zone) or zone).utcoffset(None) is not None
         return early, early if fixed else positive(parse_times(cells, zone, blanks=True, late=True)[0])
 
     def cpu_seconds(self) -> Floats:
@@ -176,7 +179,8 @@ def _owners(ids: Cells) -> tuple[Ints, list[int], Flags]:
     if None in matches:
         raise ids.error(
             matches.index(None),
-            "which is not an id such as 812, 812_3 or 812.batch. Leave out fields that hold line breaks.",
+            "which is not an id such as 812, 812_3 or 812.batch. Give Slurm's own ids, and leave out fields "
+            "that hold line breaks.",
         )
     parts = [match.groups() for match in matches if match]
     rows = [row for row, (_, step) in enumerate(parts) if not step]

@@ -13,7 +13,7 @@ import numpy as np
 from carbonplug.errors import InputError
 from carbonplug.formats.files import File
 from carbonplug.formats.logs.records import KIB, Records, positive, to_workload
-from carbonplug.formats.times import find_zone
+from carbonplug.formats.zones import find_zone
 from carbonplug.model.units import LONGEST_SECONDS, Floats
 from carbonplug.model.workload import Workload
 

@@ -14,8 +14,8 @@ from carbonplug.model.hostset import HostSet
 from carbonplug.model.units import LONGEST_SECONDS
 
 _SHORTEST_SWITCH_SECONDS = 1e-6
-_GPU_WATTAGE = "50:300"
-_PLACEHOLDERS = f"wattage_per_state=95:95:190 wattage_off=10 gpu_wattage={_GPU_WATTAGE} carbon_intensity=300"
+_IDLE_WATTS, _BUSY_WATTS, _GPU_WATTAGE = 95, 190, "50:300"
+_PLACEHOLDERS = f"wattage_off=10 gpu_wattage={_GPU_WATTAGE} carbon_intensity=300"
 
 _TEMPLATE = """\
 <?xml version="1.0"?>
@@ -92,8 +92,8 @@ def platform_xml(
     hosts: int | None = None,
     cores: int | None = None,
     speed: str = "1Gf",
-    idle_watts: float = 95,
-    busy_watts: float = 190,
+    idle_watts: float = _IDLE_WATTS,
+    busy_watts: float = _BUSY_WATTS,
     off_watts: float = 10,
     boot_seconds: float = 150,
     shutdown_seconds: float = 10,
@@ -135,12 +135,14 @@ def platform_xml(
         "wattage_off": f"{off_watts:.12g}",
         "sleep_pstates": "1:2:3",
     }
+    is_made_up = idle_watts == _IDLE_WATTS or busy_watts == _BUSY_WATTS
+    made_up = f"wattage_per_state={power['wattage_per_state'].partition(',')[0]} " * is_made_up
     site = {"carbon_intensity": f"{intensity:.12g}"}
     return _TEMPLATE.format(
         boot_seconds=boot_seconds,
         shutdown_seconds=shutdown_seconds,
         intensity=site["carbon_intensity"],
-        placeholders=_PLACEHOLDERS,
+        placeholders=made_up + _PLACEHOLDERS,
         groups="".join(_element(group, speeds, power, site) + "\n" for group in groups).removesuffix("\n"),
         routes="".join(
             _ROUTE.format(id=group.id, gateway=f"{group.id}_router" if group.radical else group.prefix)

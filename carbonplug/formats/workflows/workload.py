@@ -9,9 +9,11 @@ from carbonplug.errors import InputError
 from carbonplug.formats.batsim.extension import shared_request
 from carbonplug.formats.files import File
 from carbonplug.formats.logs.records import tell_apart
+from carbonplug.formats.table import Column, read_table
+from carbonplug.formats.times import is_local
 from carbonplug.formats.workflows.dax import read_dax
 from carbonplug.formats.workflows.edges import infer_parents
-from carbonplug.formats.workflows.nextflow import read_trace
+from carbonplug.formats.workflows.nextflow import TRACE_COLUMNS, trace_records
 from carbonplug.formats.workflows.task_records import TaskRecord
 from carbonplug.formats.workflows.wfformat import read_wfformat
 from carbonplug.model.profiles import Logged, Measured, Profile
@@ -67,7 +69,9 @@ def workflow_workload(
 def read_workflow(file: File, kind: str, name: str, zone: tzinfo) -> Workload:
     """`kind` is `dax`, `wfformat` or `nextflow`."""
     if kind == "nextflow":
-        workload = _from_trace(read_trace(file, zone), file, name, zone)
+        table = read_table(file, TRACE_COLUMNS)
+        workload = _from_trace(trace_records(table, zone), file, name, zone)
+        workload.has_local_times = is_local(table[Column("submit")], zone)
     else:
         records = read_dax(file) if kind == "dax" else read_wfformat(file).tasks
         workload = workflow_workload(records, name, file.name, spread=kind == "dax")

@@ -98,6 +98,10 @@ class Standings:
                 f"{least.jobs_rejected:,} of {least.jobs:,} jobs are rejected, and cost nothing here: "
                 f"{reasons(least.rejected_by_reason)}."
             )
+        if least.jobs_skipped:
+            caveats.append(
+                f"Rows of the log that cannot run are left out: {reasons(least.skipped_by_reason)}."
+            )
         for entry in self.entries:
             if short := self.jobs_short(entry):
                 most = short + entry.summary.jobs_successful

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from carbonplug.cluster.policy import Policy
+from carbonplug.cluster.policy import Policy, notes_of
 from carbonplug.errors import InputError
 from carbonplug.formats.grid.grids import describe_span
 from carbonplug.formats.grid.lights import USUAL_SECONDS, read_lights
@@ -76,7 +76,7 @@ class TrafficLight(Gate):
 
     def notes(self) -> list[str]:
         note = "No job asked for yellow or green, so the light held none. To flag all, give -o flag=green."
-        return self.inner.notes() + [note] * (not self._flagged)
+        return notes_of(self.inner) + [note] * (not self._flagged)
 
     def sources(self) -> dict[str, list[Source]]:
         return self.inner.sources() | {"light": self._sources}

@@ -4,13 +4,14 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from carbonplug.errors import InputError
-from carbonplug.formats.files import PathLike, read_file, write_files
+from carbonplug.formats.files import PathLike, at_home, read_file, write_files
 from carbonplug.formats.power.load_sweep import Sweep, read_sweep
 from carbonplug.model.power import Load, Wattage
 from carbonplug.model.units import JOULES_PER_KWH
@@ -22,7 +23,12 @@ from carbonplug.study.text import text_table
 MAX_CORES = 100_000
 _NOMINAL_SPEED = 1e9
 _MISFIT = 0.01
-_MARK = "Fitted by carbonplug calibrate, which replaces this file if it is run here again."
+_MARK = "Fitted by carbonplug calibrate, which replaces these files if they still have the checksum below."
+_SEAL = b"<!-- sha256 "
+
+
+def _sealed(platform: bytes, workload: bytes) -> bytes:
+    return b"%b%b%b -->\n" % (platform, _SEAL, sha256(platform + workload).hexdigest().encode())
 
 
 class _Group(NamedTuple):
@@ -52,13 +58,23 @@ class Calibration:
         comments = [_MARK, *([ESTIMATED] if runs and runs.estimated else [])]
         platform = inputs.platform_file(self.cores, self.speed, self.wattage, properties, comments)
         workload = inputs.workload_files(self.jobs, self.cores, self.speed) if self.jobs else {}
-        return {"platform.xml": platform, **workload}
+        return {"platform.xml": _sealed(platform, workload.get("workload.json", b"")), **workload}
 
     def save(self, folder: PathLike) -> list[Path]:
-        files = {Path(folder, name): [data] for name, data in self.files().items()}
-        platform = Path(folder, "platform.xml")
-        if not (platform.is_file() and _MARK in read_file(platform).text) and any(map(Path.exists, files)):
-            raise InputError(f"{folder}: holds a platform or workload of your own. Choose another folder.")
+        files = {at_home(folder) / name: [data] for name, data in self.files().items()}
+        platform, workload = (
+            read_file(path).data if path.is_file() else b""
+            for path in (at_home(folder) / name for name in ("platform.xml", "workload.json"))
+        )
+        body = platform.rpartition(_SEAL)[0]
+        is_as_written = platform == _sealed(body, workload) or (
+            not self.jobs and platform == _sealed(body, b"")
+        )
+        if any(map(Path.exists, files)) and not is_as_written:
+            raise InputError(
+                f"{folder}: holds a platform or workload of your own, or one that may hold your edits. "
+                "Choose another folder, or remove them."
+            )
         write_files(files)
         return list(files)
 

@@ -20,7 +20,8 @@ from carbonplug.formats.files import File, PathLike, check_not_input, read_file,
 from carbonplug.formats.power.log import read_power_log
 from carbonplug.formats.power.model import power_model_bytes
 from carbonplug.formats.quantities import quantity
-from carbonplug.formats.times import find_zone, is_date, parse_date
+from carbonplug.formats.times import is_date, parse_date
+from carbonplug.formats.zones import find_zone
 from carbonplug.model.fitted import ANY_HOST, FEATURES, FittedModel
 from carbonplug.model.power_log import PowerLog
 from carbonplug.model.source import Source

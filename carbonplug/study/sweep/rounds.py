@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from carbonplug.api import Progress
 from carbonplug.errors import CarbonplugError, InputError
 from carbonplug.formats.csv_writer import csv_chunks
-from carbonplug.formats.files import PathLike, write_files
+from carbonplug.formats.files import PathLike, at_home, write_files
 from carbonplug.study.rows import Row, frame_of, table_of
 from carbonplug.study.sweep.grid import Point, groups_of
 from carbonplug.study.sweep.pools import Pool, dask_pool, local_pool
@@ -66,7 +66,7 @@ def sweep(
     plan = read_study(study)
     if processes is not None and (processes < 1 or dask):
         raise InputError("give either a Dask cluster or a number of local processes, of at least 1.")
-    folder = Path(export or Path(plan.name).with_name(f"{Path(plan.name).stem}-results"))
+    folder = at_home(export or Path(plan.name).with_name(f"{Path(plan.name).stem}-results"))
     groups = groups_of(plan)
     state = _State(groups, folder / "runs", cache(lambda path: sha256_of(plan.folder, path)))
     with ExitStack() as stack:
