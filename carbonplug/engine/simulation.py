@@ -17,7 +17,7 @@ from carbonplug.engine.overcount import Overcount, SampledLedger
 from carbonplug.engine.simgrid.executor import SimgridExecutor
 from carbonplug.errors import SchedulingError
 from carbonplug.model.intensity import Grids
-from carbonplug.model.platform import Platform
+from carbonplug.model.platform import HostType, Platform
 from carbonplug.model.profiles import Profile
 from carbonplug.model.units import DAY
 from carbonplug.model.workload import ExternalEvent, Job, Workload
@@ -29,13 +29,14 @@ _REPORT_EVERY = 2048
 _COARSE_SECONDS = 1e-4
 
 
+def resting_watts(kind: HostType, pstate: int) -> float:
+    """SimGrid takes a speed of 0 for full load."""
+    return kind.wattages[pstate].idle if kind.speeds[pstate] else kind.wattages[pstate].all_cores
+
+
 def storage_watts(platform: Platform) -> float:
-    """Storage hosts never compute, so their draw is steady. SimGrid takes a speed of 0 for full load."""
-    kinds = [host.type for host in platform.storage if host.type.wattages]
-    return sum(
-        kind.wattages[kind.pstate].idle if kind.speeds[kind.pstate] else kind.wattages[kind.pstate].all_cores
-        for kind in kinds
-    )
+    """Storage hosts never compute, so their draw is steady."""
+    return sum(resting_watts(kind, kind.pstate) for _, kind in platform.storage if kind.wattages)
 
 
 class Simulation:

@@ -1,5 +1,6 @@
 import gzip
 import shutil
+from contextlib import nullcontext
 
 import pandas as pd
 import pytest
@@ -10,6 +11,7 @@ from carbonplug.batsim.account import account
 from carbonplug.engine.protocol import BatsimProtocol
 from carbonplug.model.platform import Platform
 from carbonplug.model.power import Curve
+from tests.batsim_files import work, write_platform, write_workload
 from tests.replay import CASES, NEED_SIMGRID, Recording, check_jobs, needs_simgrid
 from tests.support import RECORDINGS, cli
 
@@ -110,3 +112,22 @@ def test_the_command_reads_packed_files_and_never_overwrites_batsims(tmp_path):
     refused = cli(*inputs, "-e", folder / "out")
     assert refused.returncode == 2
     assert "is an input" in refused.stderr
+
+
+def outputs_by_hand(folder, *rows):
+    """Two jobs on one host, of which the first times out, and the energy at each start and end."""
+    write_workload(folder, ("p", 1, {"subtime": 10, "walltime": 2}), ("p", 1, {"subtime": 20}), p=work(5))
+    (folder / "out_jobs.csv").write_text(
+        "job_id,workload_name,final_state,submission_time,starting_time,finish_time,allocated_resources,"
+        "consumed_energy\n0,w0,COMPLETED_WALLTIME_REACHED,10,10,12,0,0\n1,w0,COMPLETED_SUCCESSFULLY,20,20,25,0,0\n"
+    )
+    lines = map("{},{},{}".format, (10, 12, 20, 25), rows, "sese")
+    (folder / "out_consumed_energy.csv").write_text("\n".join(["time,energy,event_type", *lines]))
+
+
+@pytest.mark.parametrize(("excess", "passes"), [(0, True), (1, True), (-1, False), (50, False)])
+def test_only_a_little_more_energy_is_allowed_after_a_walltime(excess, passes, tmp_path):
+    write_platform(tmp_path, names=["a"])
+    outputs_by_hand(tmp_path, 1000, 1400, 2200 + excess, 3200 + excess)
+    with nullcontext() if passes else pytest.raises(InputError, match="Batsim counted"):
+        assert account_for(tmp_path).summary.energy_joules == 3200

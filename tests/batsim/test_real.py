@@ -164,3 +164,24 @@ def test_a_policy_that_needs_speeds_refuses_to_guess_them(endpoint, tmp_path):
     )
     with pybatsim(ROOT / "schedulers" / "easyShutdown.py", endpoint) as scheduler, running(*command):
         assert "Give it the platform file too" in scheduler.stderr.read()
+
+
+def test_a_computation_goes_on_after_its_walltime_until_the_master_hears_of_it(tmp_path):
+    platform = write_platform(tmp_path)
+    platform.write_text(platform.read_text().replace('"1000TBps" latency="0s"', '"1000TBps" latency="5ms"'))
+    jobs = write_workload(tmp_path, ("p", 2, {"walltime": 1}), ("p", 1, {"subtime": 5}), p=work(10))
+    summary = simulate(platform, jobs, "fcfs", engine="batsim").summary
+    assert summary.energy_joules == pytest.approx(400 * summary.span_seconds + 100 * (2 * 1 + 10))
+    assert 0.5 < summary.policy_figures["batsim_energy_joules"] - summary.energy_joules < 20
+
+
+def test_batsim_bills_pstate_0_until_its_first_event(tmp_path):
+    platform = write_platform(tmp_path, 'pstate="1"', names=["a"])
+    master, rest = platform.read_text().split('<host id="a" speed="1f"')
+    platform.write_text(
+        f'{master}<host id="a" speed="2f,1f"' + rest.replace("100:100:200", "100:100:200,50:50:80")
+    )
+    jobs = write_workload(tmp_path, ("p", 1, {"subtime": 1000}), p=work(10))
+    summary = simulate(platform, jobs, "fcfs", engine="batsim").summary
+    assert summary.energy_joules == pytest.approx(50 * 1000 + 80 * 10)
+    assert "off by +50,000 J" in "".join(summary.notes)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 
+from carbonplug.accounting.arrays import sum_by
 from carbonplug.engine.batsim.replay import (
     ROUNDING_SECONDS,
     HostsAreShared,
@@ -17,7 +18,7 @@ from carbonplug.engine.batsim.replay import (
 from carbonplug.engine.exactness import simple_steps
 from carbonplug.engine.execution import Execution
 from carbonplug.engine.options import EngineOptions
-from carbonplug.engine.simulation import Simulation, storage_watts
+from carbonplug.engine.simulation import Simulation, resting_watts, storage_watts
 from carbonplug.errors import InputError, SchedulingError
 from carbonplug.formats.batsim.outputs import BatsimOutputs
 from carbonplug.model.intensity import Grids
@@ -28,6 +29,8 @@ from carbonplug.model.workload import ExternalEvent, Job, Workload
 
 TOLERANCE = 1e-6
 """Of the energy so far, at every row of Batsim's trace. What rounded times explain is allowed as well."""
+_LINGER_SECONDS = 0.1
+"""Batsim lets a computation that reached its walltime go on, until the master host has heard of its end."""
 _MEND = "Give the platform and the workloads of that run, in the same order."
 
 
@@ -66,6 +69,11 @@ class Audit:
                 f"Batsim reports {theirs:,.0f} J where the hosts used {ours[-1]:,.0f} J "
                 f"({theirs / ours[-1] - 1:+.3%}), because it samples their load only now and then. "
                 "Its figure was reproduced, and these results give the right one."
+            )
+        if excess := self._misbilled_at_first(ours):
+            self.remarks.notes.append(
+                f"Batsim's energy is off by {excess:+,.0f} J, because until its first event it bills every "
+                "host in pstate 0. These results use the pstates that the hosts start in."
             )
         if len(ours):
             self.remarks.figures["batsim_energy_joules"] = float(self._outputs.joules[-1])
@@ -134,11 +142,32 @@ class Audit:
             for kind, hosts in self._platform.members.items()
         )
         allowed = TOLERANCE * theirs + most_watts * (ROUNDING_SECONDS + np.spacing(times))
-        wrong = ~(np.abs(ours - theirs) <= allowed)
+        excess = theirs - ours - self._misbilled_at_first(ours)
+        wrong = ~((-allowed <= excess) & (excess <= allowed + self._lingering_joules()))
         for name in self._metered:  # their energy is known at their end only
             job = self._outputs.jobs[name]
             wrong[times.searchsorted(job.start, "right") : times.searchsorted(job.finish - 2e-6)] = False
         return int(wrong.argmax()) if wrong.any() else None
+
+    def _misbilled_at_first(self, ours: Floats) -> float:
+        """What Batsim counts too much if its SimGrid takes hosts to be in pstate 0 until it first looks."""
+        if not len(ours):
+            return 0.0
+        members = self._platform.members.items()
+        watts = sum(
+            hosts.size * (resting_watts(kind, 0) - resting_watts(kind, kind.pstate))
+            for kind, hosts in members
+        )
+        joules, seen = watts * self._outputs.times[0], self._outputs.joules[0] - ours[0]
+        return float(joules) if abs(seen - joules) < abs(seen) else 0.0
+
+    def _lingering_joules(self) -> Floats:
+        """The most that jobs can have used after their walltime, up to each row."""
+        watts = max(wattage.all_cores for kind in self._platform.types for wattage in kind.wattages)
+        late = [job for job in self._outputs.jobs.values() if job.return_code == -1]
+        rows = self._outputs.times.searchsorted([job.finish for job in late], "right")
+        hosts = sum_by(rows, np.array([job.hosts.size for job in late], float), len(self._outputs.times) + 1)
+        return np.cumsum(hosts[:-1]) * watts * _LINGER_SECONDS
 
     def _require_agreement(self, ours: Floats) -> None:
         row, outputs = self._first_disagreement(ours), self._outputs
