@@ -62,6 +62,8 @@ class Cells:
     """The decimal mark of the table, for a column that does not show its own."""
     remarks: Sequence[str] = ()
     """What the table says of all its columns: its title, and `heading<tab>value` of a unit or zone column."""
+    may_group: bool = False
+    """Whether a point may mark thousands, as in a table that a spreadsheet saved."""
 
     def error(self, row: int, problem: str) -> InputError:
         value = self.raw[row].strip()
@@ -90,6 +92,18 @@ class Cells:
 
     def numbers(self, *, blanks: bool = False) -> Floats:
         """Finite numbers. With `blanks`, a cell that holds no value gives NaN."""
+        numbers = self._numbers(blanks)
+        if self.may_group and self.mark is None and "." in "".join(self.raw) and not decimal_mark(self.raw):
+            dotted = np.array(["." in text for text in self.raw])
+            if 10 * numbers[dotted].max() < np.fmax.reduce(numbers[~dotted], initial=0.0) < 1000:
+                text = self.raw[row := int(dotted.argmax())].strip()
+                raise self.error(
+                    row,
+                    f"where the point may mark thousands. Write {text.replace('.', '')} or {text}0.",
+                )
+        return numbers
+
+    def _numbers(self, blanks: bool) -> Floats:
         if self.mark != ",":
             if (numbers := _plain_numbers(self.raw)) is not None:
                 return numbers

@@ -85,7 +85,9 @@ class Table:
             return self[positions[0]]
         else:
             name, raw = column.name, [""] * len(self)
-        return Cells(name, raw, lambda row: f"{self.file.name}:{self.lines[row]}", self._mark, self._remarks)
+        return Cells(
+            name, raw, lambda row: f"{self.file.name}:{self.lines[row]}", self._mark, self._remarks, True
+        )
 
     def positions(self, column: Column) -> list[int]:
         return [position for position, heading in enumerate(self.header) if column.matches(heading)]

@@ -98,3 +98,10 @@ def test_what_csv_writes_is_read_back(rows, separator, quoting):
 def test_a_spreadsheets_error_is_not_taken_for_a_comment():
     with pytest.raises(InputError, match=r't\.csv:3: idle_watts is "#DIV/0!"'):
         table("idle_watts,node\n1,a\n#DIV/0!,b\n# a remark\n2,c\n")[WATTS].numbers()
+
+
+def test_a_point_that_may_mark_thousands_is_refused_only_beside_far_greater_whole_numbers():
+    with pytest.raises(InputError, match=r"t.csv:3: .* Write 1180 or 1.1800"):
+        table("node;idle_watts\na;900\nb;1.180")[WATTS].numbers()
+    for first, second in (("900", "1.18"), ("2", "1.180"), ("100.125", "1.180"), ("1500", "1.180")):
+        assert table(f"node;idle_watts\na;{first}\nb;{second}")[WATTS].numbers()[1] == 1.18

@@ -8,7 +8,7 @@ import numpy as np
 
 from carbonplug.formats.cells import Cells
 from carbonplug.formats.files import File
-from carbonplug.formats.table import Column, Table, read_table, simplified
+from carbonplug.formats.table import REMARK, Column, Table, read_table, simplified
 from carbonplug.formats.times import parse_times
 from carbonplug.model.fitted import ANY_HOST
 from carbonplug.model.power import Curve, Load
@@ -23,27 +23,42 @@ _SHARE = r"( (in )?(%|pct|percent|share|fraction))?"
 _TIME = Column("time", r"(time ?stamp|date ?time|time|date|seconds)( \w+)?")
 _WATTS = Column(
     "watts",
-    r"((avg|average|mean|measured|wall|total|host|node) )?"
-    r"(power( draw)?|watts?|wattage)( (in )?(k?w|watts))?",
+    r"((avg|average|mean|measured|wall|total|host|node) )?(active )?"
+    r"(power( draw)?|watts?|wattage)( (in )?([km]?w|(kilo)?watts))?",
 )
 _LOAD = Column("load", rf"((cpu|gpu|actual|target) )?{_USE}{_SHARE}|[cg]pu{_SHARE}")
+_ACTUAL_LOAD = Column("actual load", f"actual load{_SHARE}")
 _CPU = Column("cpu", rf"(cpu|(cpu ?)?{_USE}){_SHARE}")
 _GPU = Column("gpu", rf"(gpu( ?{_USE})?|{_USE} gpu){_SHARE}", required=False)
+_ONE_GPU = Column("gpu0", rf"gpu ?\d+( {_USE})?{_SHARE}")
 _JOBS = Column("jobs", r"(n|num|active|running) ?jobs|job count", required=False)
 _GPU_JOBS = Column("gpu_jobs", r"(n|num|active|running) ?gpu jobs|gpu job count", required=False)
 _GPU_SECONDS = Column("gpu_seconds", r"gpu (run ?time|seconds)( (s|min|h))?", required=False)
-_HOST = Column("host", r"(host|node|machine) ?(name|id)?", required=False)
+_HOST = Column("host", r"(host|node|machine|server|instance) ?(name|id)?", required=False)
 _HOSTS = Column("hosts", r"nodes|(host|node) count", required=False)
 _METER = Column("meter", r"pdu", required=False)
 _DAY, _CLOCK = Column("date"), Column("time")
-_UNITS = {"kw": 1e3, "ms": 1e-3, "min": MINUTE, "minutes": MINUTE, "h": HOUR, "hours": HOUR, "days": DAY}
+_WATT_UNIT = r"(?i)(?<![a-z])([km]?w|(?:kilo)?watts?)(?![a-z])"
+_NO_READING = (2**16 - 1, 2**32 - 1)
+"""What a BMC reports when it has no reading."""
+_UNITS = {"ms": 1e-3, "min": MINUTE, "minutes": MINUTE, "h": HOUR, "hours": HOUR, "days": DAY}
 
 
 def read_curve(file: File) -> Curve:
     """Rows with the same load are averaged."""
     table = read_table(file, [_LOAD, _WATTS])
-    loads, position = np.unique(_shares(_only(table, _LOAD), blanks=False), return_inverse=True)
-    watts = np.bincount(position, _amounts(_only(table, _WATTS), blanks=False)) / np.bincount(position)
+    if len(hosts := _labels(table[_HOST])[0]) > 1:
+        raise file.error(f"has the rows of several hosts: {', '.join(hosts[:5])}. Give each its own file.")
+    cells = table[_ACTUAL_LOAD] if _ACTUAL_LOAD in table else _only(table, _LOAD)
+    idle = [
+        not {"idle", "active idle"}.isdisjoint(map(simplified, row))
+        for row in zip(*table.columns, strict=True)
+    ]
+    cells = replace(
+        cells, raw=["0" if is_idle else text for is_idle, text in zip(idle, cells.raw, strict=True)]
+    )
+    loads, position = np.unique(_shares(cells, blanks=False), return_inverse=True)
+    watts = np.bincount(position, _watts(_only(table, _WATTS), blanks=False)) / np.bincount(position)
     if loads[0] > 0.01 or loads[-1] < 0.95:
         raise file.error(
             f"has loads from {loads[0]:.1%} to {loads[-1]:.1%}. Add rows for no load and for full load."
@@ -51,8 +66,11 @@ def read_curve(file: File) -> Curve:
     return Curve(tuple(loads.tolist()), tuple(watts.tolist()))
 
 
-def read_power_log(file: File, zone: tzinfo) -> tuple[PowerLog, bool]:
-    """The log in order of time, and whether its times are dates. A value that is missing is NaN."""
+def read_power_log(file: File, zone: tzinfo) -> tuple[PowerLog, bool, list[str]]:
+    """The log in order of time, whether its times are dates, and the headings that it did not use.
+
+    A value that is missing is NaN.
+    """
     optional = [_GPU, _JOBS, _GPU_JOBS, _GPU_SECONDS, _HOST, _HOSTS, _METER]
     table = read_table(file, [_TIME, _CPU, _WATTS, *optional])
     clock = _clock(table)
@@ -64,9 +82,14 @@ def read_power_log(file: File, zone: tzinfo) -> tuple[PowerLog, bool]:
 
     def feature(column: Column) -> Floats:
         """A host with no value at all, as one without GPUs, has 0."""
-        if column not in table:
+        if column in table:
+            values = (_shares if column is _GPU else _amounts)(_only(table, column))
+        elif column is _GPU and _ONE_GPU in table:
+            each = np.array([_shares(table[position]) for position in table.positions(_ONE_GPU)])
+            counts = np.isfinite(each).sum(axis=0)
+            values = np.nansum(each, axis=0) / np.where(counts, counts, np.nan)
+        else:
             return np.zeros(len(table))
-        values = (_shares if column is _GPU else _amounts)(_only(table, column))
         return np.where(np.bincount(machine, ~np.isnan(values))[machine] > 0, values, 0.0)
 
     load = Load(_shares(_only(table, _CPU)), *map(feature, (_GPU, _JOBS, _GPU_JOBS, _GPU_SECONDS)))
@@ -79,14 +102,18 @@ def read_power_log(file: File, zone: tzinfo) -> tuple[PowerLog, bool]:
     opens = np.append(True, (np.diff(time[order]) != 0) | (np.diff(meter[order]) != 0))
     reading = np.cumsum(opens) - 1
     cells = _only(table, _WATTS)
-    by_row = _amounts(cells)
+    by_row = _watts(cells)
+    by_row[np.isin(by_row, _NO_READING)] = np.nan
     watts = np.fmax.reduceat(by_row[order], np.flatnonzero(opens))
     cells.require(
         ~(by_row < watts[reading][order.argsort()]),
         "but another row gives more for that meter and time. Give each row the reading of the whole meter.",
     )
     rows = reading, machine[order], hosts[order], Load(*(column[order] for column in load))
-    return PowerLog(time[order][opens], watts, *rows, machines if len(machines) > 1 else [ANY_HOST]), dated
+    known = [_TIME, _CPU, _WATTS, _ONE_GPU, REMARK, *optional]
+    unused = [name for name in table.header if name and not any(each.matches(name) for each in known)]
+    log = PowerLog(time[order][opens], watts, *rows, machines if len(machines) > 1 else [ANY_HOST])
+    return log, dated, unused
 
 
 def _only(table: Table, column: Column) -> Cells:
@@ -119,17 +146,37 @@ def _unit(cells: Cells) -> float:
     return _UNITS.get(simplified(cells.name).rpartition(" ")[2], 1.0)
 
 
-def _numbers(cells: Cells, unit: str, blanks: bool) -> tuple[Floats, bool]:
-    """The numbers, and whether `unit` follows them. Monitoring systems write NaN for a missed sample."""
-    joined = "".join(cells.raw)
-    if unit in joined or "nan" in joined.lower():
-        texts = ["" if blanks and text.lower() == "nan" else text.removesuffix(unit) for text in cells.text()]
-        cells = replace(cells, raw=texts)
-    return cells.numbers(blanks=blanks), unit in joined
+def _numbers(cells: Cells, blanks: bool) -> Floats:
+    """Monitoring systems write NaN for a missed sample."""
+    if blanks and "nan" in "".join(cells.raw).lower():
+        cells = replace(cells, raw=["" if text.lower() == "nan" else text for text in cells.text()])
+    return cells.numbers(blanks=blanks)
 
 
-def _amounts(cells: Cells, blanks: bool = True) -> Floats:
-    values = _numbers(cells, "W", blanks)[0] * _unit(cells)
+def _watts(cells: Cells, blanks: bool = True) -> Floats:
+    """In the unit of each cell, else of the heading, else of the table."""
+
+    def size(unit: str) -> float:
+        if unit in ("mw", "Mw"):
+            raise cells.error(0, f"in {unit}. Write mW for milliwatts, or MW for megawatts.")
+        return {"k": 1e3, "K": 1e3, "m": 1e-3, "M": 1e6}.get(unit[0], 1.0)
+
+    remarks = re.sub(r"\d ?\w+", "", " ".join(cells.remarks))  # "a 2 kW supply" says nothing of the rows
+    stated = re.findall(_WATT_UNIT, cells.name)[-1:] or re.findall(_WATT_UNIT, remarks)
+    if len(sizes := set(map(size, stated))) > 1:
+        raise cells.error(
+            0, 'but the table names several units. Give one in the heading, as in "power (kW)".'
+        )
+    scale: Floats | float = max(sizes, default=1.0)
+    if "W" in "".join(cells.raw):
+        parts = [re.split(f"{_WATT_UNIT}$", text) for text in cells.text()]
+        scale = np.array([size(part[1]) if len(part) > 1 else scale for part in parts])
+        cells = replace(cells, raw=[part[0] for part in parts])
+    return _amounts(cells, blanks, scale)
+
+
+def _amounts(cells: Cells, blanks: bool = True, scale: Floats | float = 1.0) -> Floats:
+    values = _numbers(cells, blanks) * _unit(cells) * scale
     cells.require(
         ~((values < 0) | (values > MAX_VALUE)), f"which is not from 0 to {MAX_VALUE:g}. Mend or clear it."
     )
@@ -138,7 +185,9 @@ def _amounts(cells: Cells, blanks: bool = True) -> Floats:
 
 def _shares(cells: Cells, blanks: bool = True) -> Floats:
     """From 0 to 1. Unmarked numbers above 1 may be busy cores, so they are percent only if they reach 100."""
-    values, marked = _numbers(cells, "%", blanks)
+    if marked := "%" in "".join(cells.raw):
+        cells = replace(cells, raw=[text.removesuffix("%") for text in cells.text()])
+    values = _numbers(cells, blanks)
     most = np.fmax.reduce(values, initial=0.0)
     marked = marked or bool(re.search(r"%|\b(pct|percent)\b", simplified(cells.name)))
     shares = values / 100 if marked or 99 <= most <= 101 else values

@@ -41,6 +41,7 @@ KINDS = {"line": fit_line, "curve": fit_curve, "recent-curve": fit_recent_curve,
 """Simplest first."""
 LEAST_READINGS = 5
 MAX_MACHINES = 2000
+_LEAST_PEARSON = 0.7
 
 
 @dataclass(frozen=True, repr=False)
@@ -81,14 +82,14 @@ def fit_power(
     """Fit a host's power to a log of load and watts. docs/power.md describes the log and the arguments."""
     kinds = _checked_kinds(models, keep_idle, seed)
     file, zone = _as_file(log), find_zone(timezone) if timezone else UTC
-    whole, dated = read_power_log(file, zone)
+    whole, dated, unused = read_power_log(file, zone)
     if pool_hosts:
         whole = whole._replace(machine=np.zeros_like(whole.machine), machines=[ANY_HOST])
     if len(whole.machines) > MAX_MACHINES:
         raise file.error(
             f"names over {MAX_MACHINES:,} hosts, the limit. Name their types, or use --pool-hosts."
         )
-    notes: list[str] = []
+    notes = [f"these columns are not used: {', '.join(unused[:20])}."] if unused else []
     complete = np.isfinite(whole.total(np.array(whole.load).sum(axis=0))) & (whole.total(np.ones(1)) > 0)
     usable = _without(
         whole, ~complete | ~(whole.watts > 0), "a value is missing, or the meter read 0 W", notes
@@ -116,6 +117,8 @@ def fit_power(
     model = _fit(chosen, thinned(earlier, keep_idle, seed), seed)
     final = score(model, spans[2])
     notes += _unobserved(earlier)
+    if not final.pearson >= _LEAST_PEARSON:
+        notes.append("the model hardly follows the readings. Check the log's units, hosts and outliers.")
     record = {
         "version": __version__,
         "log_sha256": file.source.sha256,
