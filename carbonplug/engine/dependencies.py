@@ -93,11 +93,12 @@ class Dependencies(Layer):
 
 def _on_platform(profile: Measured, speeds: Mapping[str, float], platform: Platform) -> Profile:
     """Its runs on the platform's nodes, each as the time that it would take at the fastest speed."""
-    runs = {
-        node: replace(run, seconds=run.seconds * (speeds[node] / platform.fastest_speed))
-        for node, run in profile.runs.items()
-        if node in speeds
-    }
+    runs = {}
+    for node, run in profile.runs.items():
+        if node not in speeds and (host := platform.find(node)) is not None:
+            node = platform.names[host]
+        if node in speeds:
+            runs[node] = replace(run, seconds=run.seconds * (speeds[node] / platform.fastest_speed))
     return replace(profile, runs=runs) if len(runs) > 1 else next(iter((runs or profile.runs).values()))
 
 

@@ -26,7 +26,7 @@ _FORMATS = (
     ("wrapped", r'(?m)\A(?:[#`/].*\n){1,20}\s*[\[{]\s*[{"]'),
     ("condor", _HEADING.format("(q[ _]?date|remote[ _]?wall[ _]?clock[ _]?time)")),
     ("sacct", _HEADING.format("job[ _]?id([ _]?raw)?")),
-    ("nextflow", r"(?im)^(?![ \t]*;)(?=.*(name|process)).*real[ _]?time"),
+    ("nextflow", r"(?im)^(?![ \t]*;)(?=.*(name|process)).*(real[ _]?time|\bnative_id)"),
     ("condor_summary", _HEADING.format("OWNER +SUBMITTED")),
     ("headless", r"\A(?!;)(?=.*[A-Za-z]{3}).*(\d{4}-\d\d-\d\d|\b1\d{9}\b)"),
     ("swf", r"\A(;|\d+[ \t]+-?\d)"),

@@ -192,6 +192,22 @@ class Platform:
         """The files of the curves and models that the hosts name."""
         return list(dict.fromkeys(source for host_type in self.types for source in host_type.sources))
 
+    def find(self, name: str) -> int | None:
+        """The host that a log calls so: by its whole name, or by that up to the first dot if it is unique."""
+        return self._numbers.get(name, self._by_short_name.get(name.partition(".")[0]))
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {name: host for host, name in enumerate(self.names)}
+
+    @cached_property
+    def _by_short_name(self) -> dict[str, int | None]:
+        hosts: dict[str, int | None] = {}
+        for host, name in enumerate(self.names):
+            short = name.partition(".")[0]
+            hosts[short] = None if short in hosts else host
+        return hosts
+
     def describe(self, host: int) -> str:
         return f'host {host} ("{self.names[host]}")'
 

@@ -61,7 +61,7 @@ def misspelt_properties(platform: Platform) -> Iterator[str]:
     names = {name for kind in platform.types for name in (*kind.properties, *kind.zone_properties)}
     for name in sorted(names.difference(_PROPERTIES))[:100]:
         meant = _SHORT_FORMS.get(name.lower()) or "".join(alike(name.lower(), _PROPERTIES, 0.85)[:1])
-        if meant and meant not in names:
+        if meant and (meant not in names or meant == name.lower().replace("-", "_")):
             yield f'The platform\'s property "{name}" has no effect. Did you mean "{meant}"?'
 
 

@@ -22,7 +22,6 @@ class AsLogged(Matcher):
 
     def begin(self) -> None:
         super().begin()
-        self._numbers = {name: host for host, name in enumerate(self.cluster.platform.names)}
         self._to_come: list[tuple[float, int, Job]] = []
         self._moved: set[Job] = set()
         self._on_unknown_hosts: set[Job] = set()
@@ -39,7 +38,7 @@ class AsLogged(Matcher):
         pool = self.cluster.pool
         if not (self.keep_hosts and job.logged_hosts):
             return pool.find(demand)
-        hosts = [self._numbers[name] for name in job.logged_hosts if name in self._numbers]
+        hosts = [host for host in map(self.cluster.platform.find, job.logged_hosts) if host is not None]
         if len(hosts) < len(job.logged_hosts):
             self._on_unknown_hosts.add(job)
             return pool.find(demand)

@@ -113,3 +113,11 @@ def test_attribute_that_only_late_ads_have(read):
 def test_faults_name_their_place_and_mend(read, ads, message):
     with pytest.raises(InputError, match=message):
         read(*ads)
+
+
+def test_two_access_points_may_give_out_the_same_id(read):
+    assert len(read({"ProcId": 0, "Owner": "a"}, {"ProcId": 0, "Owner": "b"}).jobs) == 2
+
+
+def test_json_dumps_can_be_joined(read):
+    assert len(read(*(json.dumps([AD | {"ProcId": number}], indent=1) for number in range(2))).jobs) == 2

@@ -158,3 +158,15 @@ def test_a_log_keeps_its_time_of_day_on_a_grid_elsewhere(tmp_path):
 def test_a_run_time_too_small_to_divide_by_does_not_overflow(read):
     workload = read("1 0 0 1e-320 2 50 -1 2 9 -1 1 1 1 1 1 1 1 1", row(submit=5))
     assert all(profile.busy_cores is None or profile.busy_cores <= 2 for profile in workload.profiles)
+
+
+@pytest.mark.parametrize("starts", [(1_700_000_000, 1_700_086_400), (1_700_086_400, 1_700_000_000)])
+def test_joined_logs_keep_their_own_dates(read, starts):
+    log = read(*(line for start in starts for line in (f"; UnixStartTime: {start} ", row(submit=60))))
+    assert [job.submit_time for job in log.jobs] == [0, 86400]
+    assert log.start.timestamp() == 1_700_000_060
+
+
+def test_a_job_that_two_joined_logs_hold_runs_once(read):
+    log = read("; UnixStartTime: 1700000000", row(submit=60), "; UnixStartTime: 1700000060", row(submit=0))
+    assert (len(log.jobs), log.skipped) == (1, {"repeats another row": 1})

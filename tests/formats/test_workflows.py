@@ -7,7 +7,7 @@ from carbonplug.formats.files import read_file
 from carbonplug.formats.workflows.nextflow import read_trace
 from carbonplug.formats.workloads import read_workload
 from carbonplug.model.workload import Request
-from tests.support import hosts
+from tests.support import host_type, hosts, mixed_hosts
 from tests.workflows import by_id
 
 DAX = """<?xml version="1.0"?>
@@ -120,3 +120,25 @@ def test_no_guessed_parent_ended_after_its_child_was_submitted(shared):
     edges = [(up, id) for id, ups in parents(read_workload(path)).items() for up in ups]
     assert len(edges) > 3000
     assert all(rows[up].complete <= rows[id].submit for up, id in edges)
+
+
+def test_a_task_that_a_resumed_run_lists_again_runs_once(read):
+    rows = [
+        "hash,name,status,submit,realtime",
+        *(f"ab/1,A,{each},1700000000000,5000" for each in ("COMPLETED", "CACHED")),
+    ]
+    flow = read("\n".join([*rows, "ab/2,A,COMPLETED,1700000000000,5000"]))
+    assert (len(flow.jobs), flow.skipped) == (2, {"repeats another row": 1})
+
+
+def test_a_dax_job_may_give_its_cores_as_a_profile(read):
+    flow = read(
+        '<adag><job id="a" runtime="1"><profile namespace="pegasus" key="cores">4</profile></job></adag>'
+    )
+    assert flow.jobs[0].request == Request(4, 1)
+
+
+def test_a_trace_may_name_its_node_with_the_domain(read):
+    flow = read("name,hostname,realtime\nA,h000000.example.org,10000")
+    platform = mixed_hosts(host_type(speed=1.0), host_type(speed=2.0))
+    assert simulate(platform, flow, "fastest-host").summary.makespan_seconds == 5

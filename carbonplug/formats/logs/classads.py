@@ -107,6 +107,7 @@ def _gathered(file: File, ads: Iterator[dict[str, Any]], wanted: Sequence[str]) 
 def _json_ads(file: File, head: str) -> Iterator[dict[str, Any]]:
     text, head = file.text, head.replace("\r", "\n")
     text = text if "\n" in text else text.replace("\r", "\n")
+    text = re.sub(r"\n\](\s+)\[(?=\s*\{)", r"\n,\1", text)  # where two dumps were joined
     parts: Iterable[tuple[int, str | msgspec.Raw]]
     if re.match(r"\{.*\}[ \t\r]*$", head.partition("\n")[0]) or (head[:1] == "{" and "\n" not in head):
         parts = ((line, part) for line, part in enumerate(text.split("\n"), 1) if part and not part.isspace())

@@ -93,7 +93,7 @@ def read_history(file: File, names: Sequence[str] = ()) -> Records:
     peak = first_known(_measured(ads, "MemoryUsage"), np.ceil(_measured(ads, "ResidentSetSize") / KIB)) * MIB
     light, bad_light = _users_own(ads, LIGHT, lambda text: SPELLINGS.get(text.lower().removesuffix(".0")))
     max_wait, bad_wait = _users_own(ads, MAX_WAIT, _duration)
-    ids = _ids(ads)
+    ids, users = _ids(ads), _first_text(ads, "Owner", "User")
     hosts = ads.cells("LastRemoteHost").parsed(_machine, "")
     for row in np.flatnonzero(restarted | (count > 1)).tolist():
         hosts[row] = ()
@@ -113,14 +113,14 @@ def read_history(file: File, names: Sequence[str] = ()) -> Records:
         peak_memory_bytes=peak * count,
         peak_gpu_memory_bytes=positive(_measured(ads, "GPUsMemoryUsage")) * MIB,
         return_code=_return_codes(ads, status),
-        user=_first_text(ads, "Owner", "User"),
+        user=users,
         project=_first_text(ads, PROJECT, "ProjectName", "AcctGroup"),
         kind=ads.texts("Cmd"),
         hosts=hosts,
         light=light,
         max_wait=max_wait,
         faults={
-            "repeats another row": repeats(ids, start, seconds),
+            "repeats another row": repeats(ids, users, start, seconds),
             "ran on the access point or on a grid": np.isin(ads.numbers("JobUniverse"), _OUTSIDE_UNIVERSES),
             "removed before it started": (status == _REMOVED) & ~(seconds > 0),
         },

@@ -1,7 +1,7 @@
 """What any job log says, column by column, and the workload that it makes."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache
@@ -81,12 +81,15 @@ def greatest_by(keys: Ints, length: int, values: Floats) -> Floats:
     return greatest
 
 
-def repeats(ids: Sequence[Hashable], start: Floats, seconds: Floats) -> Flags:
-    """The rows that tell of the same run as another, as in exports that overlap. The longest is kept."""
+def repeats(ids: Sequence[str], users: Sequence[str], start: Floats, seconds: Floats) -> Flags:
+    """The rows that tell of the same run as another, as in exports that overlap. The longest is kept.
+
+    The clusters and access points of one site give out the same ids, so the user counts too.
+    """
     repeated = np.zeros(len(ids), bool)
     if len(set(ids)) < len(ids):
         starts, order = np.nan_to_num(start).tolist(), np.argsort(np.nan_to_num(seconds), kind="stable")
-        kept = {(ids[row], starts[row]): row for row in order.tolist()}
+        kept = {(ids[row], users[row], starts[row]): row for row in order.tolist()}
         repeated[:] = True
         repeated[list(kept.values())] = False
     return repeated

@@ -69,7 +69,7 @@ def slurm_records(
     count = np.where(by_node, nodes, positive(jobs.cores))
     rounded_up = (jobs.cores % count > 0) | (gpus % count > 0)
     busy_gpus = np.where(rounded_up, np.fmin(busy_gpus, gpus), np.minimum(busy_gpus, gpus))
-    owned_ids = list(zip(jobs.ids, jobs.user, strict=True))  # the clusters of one site have the same ids
+    repeated = repeats(jobs.ids, jobs.user, first_known(jobs.start, jobs.submit), jobs.seconds)
     return Records(
         ids=jobs.ids,
         submit=jobs.submit,
@@ -93,7 +93,7 @@ def slurm_records(
         hosts=jobs.hosts,
         faults={
             **faults,
-            "repeats another row": repeats(owned_ids, first_known(jobs.start, jobs.submit), jobs.seconds),
+            "repeats another row": repeated,
             "still waiting": state == "PENDING",
             "cancelled before it started": (state == "CANCELLED") & ~(jobs.seconds > 0),
         },

@@ -12,7 +12,7 @@ import numpy as np
 
 from carbonplug.errors import InputError
 from carbonplug.formats.files import File
-from carbonplug.formats.logs.records import KIB, Records, positive, to_workload
+from carbonplug.formats.logs.records import KIB, Records, positive, repeats, to_workload
 from carbonplug.formats.zones import find_zone
 from carbonplug.model.units import LONGEST_SECONDS, Floats
 from carbonplug.model.workload import Workload
@@ -20,6 +20,7 @@ from carbonplug.model.workload import Workload
 FIELDS = 18
 _PARTIAL_STATUSES = (2, 3, 4)
 _FAILED_STATUSES = (0, 4, 5)
+_START_TIME = rb";[ \t]*(?i:UnixStartTime)[ \t]*:[ \t]*(\d+)"
 
 
 class _Columns(NamedTuple):
@@ -50,12 +51,18 @@ _USED = len(_Columns._fields)
 
 def read_swf(file: File, name: str, timezone: str | None) -> Workload:
     log = _Columns(*_table(file).T)
+    if (origins := _origins(file, len(log.submit_time))) is not None:
+        log = log._replace(submit_time=np.where(log.submit_time >= 0, log.submit_time + origins, -1))
     partial = np.isin(log.status, _PARTIAL_STATUSES)
     summed_up = partial & np.isin(log.job_number, log.job_number[~partial])
     processors = np.ceil(log.processors)
     kibibytes = np.where(log.requested_memory > 0, log.requested_memory, np.maximum(log.used_memory, 0))
+    ids, users = list(map(str, log.job_number.astype(np.int64).tolist())), _labels(log.user)
+    faults = {"part of a job that another row sums up": summed_up}
+    if origins is not None:
+        faults["repeats another row"] = repeats(ids, users, log.submit_time, log.run_time) & ~partial
     records = Records(
-        ids=list(map(str, log.job_number.astype(np.int64).tolist())),
+        ids=ids,
         submit=np.where(log.submit_time >= 0, log.submit_time, np.nan),
         start=np.where(log.wait_time >= 0, log.submit_time + log.wait_time, np.nan),
         seconds=log.run_time,
@@ -67,12 +74,27 @@ def read_swf(file: File, name: str, timezone: str | None) -> Workload:
         busy_cores=log.processors * positive(log.cpu_time) / positive(log.run_time),
         peak_memory_bytes=log.used_memory * KIB * processors,
         return_code=np.isin(log.status, _FAILED_STATUSES).astype(float),
-        user=_labels(log.user),
+        user=users,
         project=_labels(log.group),
         kind=_labels(log.executable),
-        faults={"part of a job that another row sums up": summed_up},
+        faults=faults,
     )
-    return to_workload(records, file, name, lambda first: _start(file, first, timezone))
+    least = 0.0 if origins is None else float(origins[0])  # the first header dates its own jobs
+    return to_workload(records, file, name, lambda first: _start(file, first - least, timezone))
+
+
+def _origins(file: File, jobs: int) -> Floats | None:
+    """If logs were joined, how much later than the earliest each job's own log starts."""
+    if len(re.findall(_START_TIME, file.data)) < 2:
+        return None
+    _, *parts = re.split(_START_TIME, file.data)
+    sizes = [sum(map(bool, map(_words, _lines(file._replace(data=b";" + part))))) for part in parts[1::2]]
+    if sum(sizes) < jobs:
+        raise file.error(
+            "joins logs of which the first has no UnixStartTime. Give each as a file of its own."
+        )
+    starts = np.array(list(map(float, parts[::2])))
+    return np.repeat(starts - starts.min(), sizes)
 
 
 def _lines(file: File) -> io.TextIOWrapper:

@@ -133,6 +133,8 @@ class _Reader:
                 self._declare(element, [self._required(element, "id")], zones)
             elif element.tag == "include":
                 raise self._error(element, "is no longer part of SimGrid. Paste that file's zones here.")
+            elif element.tag == "prop" and not zones:
+                raise self._error(element, "applies to no host here. Move it into the outermost <zone>.")
             elif element.tag not in _WITHOUT_HOSTS:
                 raise self._error(element, "is not an element of a SimGrid zone. Check its spelling.")
 

@@ -10,7 +10,7 @@ from carbonplug.model.units import LONGEST_SECONDS
 
 
 def read_dax(file: File) -> list[TaskRecord]:
-    """In the file's order. `cpus` is Batsim's `num_procs`."""
+    """In the file's order. `cpus` is Batsim's `num_procs`, or Pegasus's `cores`."""
     root = _parse(file)
     records: dict[str, TaskRecord] = {}
     if (nested := next(root.iterchildren("{*}dax", "{*}dag"), None)) is not None:
@@ -21,6 +21,7 @@ def read_dax(file: File) -> list[TaskRecord]:
             problem = f'two jobs have the id "{id}"' if id else "a job has no id"
             raise file.error(f"{problem}. Give each its own.", job.sourceline)
         runtime = job.get("runtime", job.findtext("{*}profile[@key='runtime']"))
+        cores = job.get("num_procs", job.findtext("{*}profile[@key='cores']"))
         inputs = [use for use in job.iterchildren("{*}uses") if use.get("link") == "input"]
         sizes = [_number(file, use, "size", use.get("size"), LARGEST_AMOUNT) for use in inputs]
         records[id] = TaskRecord(
@@ -30,7 +31,7 @@ def read_dax(file: File) -> list[TaskRecord]:
             root.get("name", ""),
             id=id,
             name=job.get("name", id),
-            cpus=_number(file, job, "num_procs", job.get("num_procs"), LARGEST_AMOUNT) or 1,
+            cpus=_number(file, job, "num_procs", cores, LARGEST_AMOUNT) or 1,
         )
     for child in root.iterchildren("{*}child"):
         links = [child, *child.iterchildren("{*}parent")]

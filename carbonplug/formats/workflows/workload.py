@@ -89,11 +89,15 @@ def link(records: Sequence[TaskRecord]) -> Counter[str]:
 
 
 def _from_trace(rows: list[TaskRecord], file: File, name: str, zone: tzinfo) -> Workload:
-    records = [row for row in rows if row.runtime_seconds is not None]
+    timed = [row for row in rows if row.runtime_seconds is not None]
+    # A resumed run lists the tasks that it did not run again with their earlier figures.
+    records = list({(row.hash or id(row), row.name, row.submit): row for row in timed}.values())
     assumed = link(records)
     workload = workflow_workload(records, name, file.name)
     workload.assumed += assumed
-    workload.skipped = +Counter({"no run time": len(rows) - len(records)})
+    workload.skipped = +Counter(
+        {"no run time": len(rows) - len(timed), "repeats another row": len(timed) - len(records)}
+    )
     if submits := [record.submit for record in records if record.submit is not None]:
         first = min(submits)
         workload.start = datetime.fromtimestamp(first, zone)

@@ -99,11 +99,6 @@ class Replay:
                 hosts, self._modes.variant(mode, mode.type.working_pstate, PowerState.ON)
             )
         self._pool, self._empty = Pool(platform, grids.members), Pool(platform, grids.members)
-        short = Counter(name.partition(".")[0] for name in platform.names)
-        self._numbers = {name: host for host, name in enumerate(platform.names)}
-        self._by_short_name = {
-            label: host for name, host in self._numbers.items() if short[label := name.partition(".")[0]] == 1
-        }
         self._spares, self._anywhere = count(), cache(self._fit)
         self.stays = self._place(jobs, runs)
 
@@ -165,10 +160,8 @@ class Replay:
         return [use if use[-1] >= 1 else (HostSet.of([next(self._spares)]), *use[1:]) for use in uses]
 
     def _site(self, asked: Request, names: tuple[str, ...]) -> _Site:
-        numbers = [
-            self._numbers.get(name, self._by_short_name.get(name.partition(".")[0], -1)) for name in names
-        ]
-        hosts = () if -1 in numbers else tuple(dict.fromkeys(numbers))
+        numbers = [host for host in map(self._platform.find, names) if host is not None]
+        hosts = tuple(dict.fromkeys(numbers)) if len(numbers) == len(names) else ()
         if hosts and (site := self._fit(asked, hosts)):
             return site
         site = self._anywhere(asked)
