@@ -95,7 +95,7 @@ class Cells:
         numbers = self._numbers(blanks)
         if self.may_group and self.mark is None and "." in "".join(self.raw) and not decimal_mark(self.raw):
             dotted = np.array(["." in text for text in self.raw])
-            if 10 * numbers[dotted].max() < np.fmax.reduce(numbers[~dotted], initial=0.0) < 1000:
+            if numbers[dotted].max() < np.fmax.reduce(numbers[~dotted], initial=0.0) / 10 < 100:
                 text = self.raw[row := int(dotted.argmax())].strip()
                 raise self.error(
                     row,

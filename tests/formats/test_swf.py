@@ -167,6 +167,11 @@ def test_joined_logs_keep_their_own_dates(read, starts):
     assert log.start.timestamp() == 1_700_000_060
 
 
+def test_an_endless_start_time_does_not_overflow(read):
+    with pytest.raises(InputError, match="no valid date"):
+        read(f"; UnixStartTime: {'9' * 400}", row(), "; UnixStartTime: 5", row(number=2))
+
+
 def test_a_job_that_two_joined_logs_hold_runs_once(read):
     log = read("; UnixStartTime: 1700000000", row(submit=60), "; UnixStartTime: 1700000060", row(submit=0))
     assert (len(log.jobs), log.skipped) == (1, {"repeats another row": 1})

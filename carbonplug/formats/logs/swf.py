@@ -20,7 +20,7 @@ from carbonplug.model.workload import Workload
 FIELDS = 18
 _PARTIAL_STATUSES = (2, 3, 4)
 _FAILED_STATUSES = (0, 4, 5)
-_START_TIME = rb";[ \t]*(?i:UnixStartTime)[ \t]*:[ \t]*(\d+)"
+_START_TIME = rb";[ \t]*(?i:UnixStartTime)[ \t]*:[ \t]*(\d{1,12})\b"
 
 
 class _Columns(NamedTuple):
