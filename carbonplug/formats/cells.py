@@ -14,6 +14,7 @@ import msgspec
 import numpy as np
 
 from carbonplug.errors import InputError
+from carbonplug.formats.context import Context
 from carbonplug.model.units import Floats
 
 T = TypeVar("T")
@@ -21,6 +22,7 @@ T = TypeVar("T")
 BLANKS = frozenset({"", "-", "--", "?", "na", "n/a", "#n/a", "nd", "none", "null", "undefined", "unknown"})
 """The ways in which exports say that there is no value, in lower case."""
 
+_NO_CONTEXT = Context()
 _GROUPING = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
 _NUMBER = {
     mark: re.compile(
@@ -60,10 +62,7 @@ class Cells:
     """Where a row stands, as `file:line`."""
     mark: str | None = None
     """The decimal mark of the table, for a column that does not show its own."""
-    remarks: Sequence[str] = ()
-    """What the table says of all its columns: its title, and `heading<tab>value` of a unit or zone column."""
-    may_group: bool = False
-    """Whether a point may mark thousands, as in a table that a spreadsheet saved."""
+    context: Context = _NO_CONTEXT
 
     def error(self, row: int, problem: str) -> InputError:
         value = self.raw[row].strip()
@@ -75,7 +74,8 @@ class Cells:
             raise self.error(int(valid.argmin()), problem)
 
     def take(self, rows: Sequence[int]) -> Cells:
-        return replace(self, raw=[self.raw[row] for row in rows], place=lambda row: self.place(rows[row]))
+        raw, context = [self.raw[row] for row in rows], self.context.take(rows)
+        return replace(self, raw=raw, place=lambda row: self.place(rows[row]), context=context)
 
     def text(self) -> list[str]:
         return list(map(str.strip, self.raw))
@@ -93,15 +93,19 @@ class Cells:
     def numbers(self, *, blanks: bool = False) -> Floats:
         """Finite numbers. With `blanks`, a cell that holds no value gives NaN."""
         numbers = self._numbers(blanks)
-        if self.may_group and self.mark is None and "." in "".join(self.raw) and not decimal_mark(self.raw):
-            dotted = np.array(["." in text for text in self.raw])
-            if numbers[dotted].max() < np.fmax.reduce(numbers[~dotted], initial=0.0) / 10 < 100:
-                text = self.raw[row := int(dotted.argmax())].strip()
-                raise self.error(
-                    row,
-                    f"where the point may mark thousands. Write {text.replace('.', '')} or {text}0.",
-                )
+        if self.context.may_group and self.mark is None and "." in "".join(self.raw):
+            self._check_not_grouped(numbers)
         return numbers
+
+    def _check_not_grouped(self, numbers: Floats) -> None:
+        """Beside 900, 1.180 is as likely to be 1180 as 1.18."""
+        dotted = np.array(["." in text for text in self.raw])
+        whole = np.fmax.reduce(numbers[~dotted], initial=0.0)
+        if 100 <= whole < 1000 and numbers[dotted].min() < whole / 100 and not decimal_mark(self.raw):
+            text = self.raw[row := int(dotted.argmax())].strip()
+            raise self.error(
+                row, f"where the point may mark thousands. Write {text.replace('.', '')} or {text}0."
+            )
 
     def _numbers(self, blanks: bool) -> Floats:
         if self.mark != ",":

@@ -12,13 +12,14 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from itertools import islice, repeat
 from sys import intern
 from typing import NamedTuple
 
 from carbonplug.formats.cells import Cells, decimal_mark
+from carbonplug.formats.context import Context
 from carbonplug.formats.files import File
 from carbonplug.formats.times import is_date
 
@@ -45,8 +46,8 @@ class Column(NamedTuple):
         return bool(self.aliases and re.fullmatch(self.aliases, simple))
 
 
-REMARK = Column("unit", "units|time ?zone|tz")
-"""A column that tells how to read the others."""
+UNITS, ZONES = Column("unit", "units|uom|einheit"), Column("timezone", "tz")
+"""Columns that tell how to read the others."""
 
 
 @lru_cache(maxsize=4096)
@@ -66,8 +67,7 @@ class Table:
     """The line of each row."""
     units: Sequence[str] = ()
     """The cells of a row of units below the header. They become part of the names of `Cells`."""
-    title: Sequence[str] = ()
-    """The lines above the header."""
+    context: Context = field(default_factory=Context)
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -85,18 +85,10 @@ class Table:
             return self[positions[0]]
         else:
             name, raw = column.name, [""] * len(self)
-        return Cells(
-            name, raw, lambda row: f"{self.file.name}:{self.lines[row]}", self._mark, self._remarks, True
-        )
+        return Cells(name, raw, lambda row: f"{self.file.name}:{self.lines[row]}", self._mark, self.context)
 
     def positions(self, column: Column) -> list[int]:
         return [position for position, heading in enumerate(self.header) if column.matches(heading)]
-
-    @cached_property
-    def _remarks(self) -> list[str]:
-        columns = ((self.header[at], self.columns[at]) for at in self.positions(REMARK))
-        labelled = (f"{simplified(name)}\t{cell.strip()}" for name, cells in columns for cell in set(cells))
-        return [*(line.replace("\t", " ") for line in self.title), *sorted(labelled)]
 
     @cached_property
     def _mark(self) -> str | None:
@@ -149,7 +141,8 @@ def read_table(
     table = _regular(file, start, body) or _irregular(file, start, body, free_text)
     if not len(table):
         raise file.error("has no rows below its header. Export it again.")
-    return replace(table, units=units, title=title)
+    row_units, zones = (table[column].raw if column in table else () for column in (UNITS, ZONES))
+    return replace(table, units=units, context=Context(title, row_units, zones, start.separator == ";"))
 
 
 def is_datum(cell: str) -> bool:

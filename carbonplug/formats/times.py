@@ -12,7 +12,7 @@ from datetime import date, datetime, timedelta, tzinfo
 import numpy as np
 
 from carbonplug.formats.cells import BLANKS, Cells
-from carbonplug.formats.zones import stated_zone
+from carbonplug.formats.zones import stated_zones
 from carbonplug.model.units import DAY, HOUR, LONGEST_SECONDS, MINUTE, Floats, Ints
 
 EARLIEST_UNIX_SECONDS = 3e8
@@ -52,7 +52,7 @@ def is_local(cells: Cells, zone: tzinfo) -> bool:
     """Whether the column's meaning depends on the zone that it is read in."""
     first = next((text for text in map(str.strip, cells.raw) if text.lower() not in BLANKS), "")
     match = None if _are_numbers([first]) else _match(first)
-    return bool(match and not (match["utc"] or match["sign"] or stated_zone(cells, zone)))
+    return bool(match and not (match["utc"] or match["sign"] or stated_zones(cells, zone)))
 
 
 def parse_date(value: str | date, zone: tzinfo, what: str) -> datetime:
@@ -88,7 +88,10 @@ def parse_times(
         return _counted(cells)
     wall, offsets = _written(cells, texts)
     if (local := np.isnan(offsets)).any():
-        offsets[local] = _offsets(wall[local], stated_zone(cells, zone) or zone, series, late)
+        zones = stated_zones(cells, zone) or [zone]
+        for own in set(zones):
+            rows = local & np.array([each == own for each in zones])
+            offsets[rows] = _offsets(wall[rows], own, series, late)
     return wall - offsets, True
 
 

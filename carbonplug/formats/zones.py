@@ -1,6 +1,7 @@
 """Time zones, as options and tables name them."""
 
 import re
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -9,13 +10,12 @@ from carbonplug.formats.cells import Cells
 
 _NAMED = (
     r"(?:Africa|America|Asia|Atlantic|Australia|Europe|Indian|Pacific|US|Etc)(?:/[A-Za-z_]+(?:[-+]\w+)*)+"
-    r"|(?:(?<![A-Za-z])(?i:UTC|GMT)|(?<=[a-z])(?:UTC|Utc|GMT))(?:[-+]\d[\d:]*)?(?![a-z])"
-    r"|(?<![A-Za-z])(?i:CES?T|MES?Z)(?![A-Za-z])"
-    r"|^[-+]\d\d:?\d\d$"
+    r"|(?:(?<![A-Za-z])(?i:UTC|GMT)|(?<=[a-z])(?:UTC|Utc|GMT))(?: ?[-+\N{MINUS SIGN}] ?\d[\d:]*)?(?![a-z])"
+    r"|(?<![A-Za-z])(?i:CES?T|MES?Z)(?:/(?i:CEST|MESZ))?(?![A-Za-z])"
 )
 _ABBREVIATED = r"\b(?:[ECMP][SD]T|[EW]ES?T|[BIJK]ST|A[ECW][SD]T|NZ[SD]T|MSK)\b"
-_OF_TIMES = r"(?i)^(?!.*\d{4}[-/.]\d|.*\d[-/.]\d{4}).*\b(times?|time ?stamps?|time ?zone|tz|zeitzone)\b"
-"""A remark on all times, and not the date of the export."""
+_OF_TIMES = "times?|time ?stamps?|stamps?|dates?|and|time ?zone|zone|tz|zeit(en|zone)"
+_MEND = 'Give the zone with --timezone, or in the heading, as in "Time (America/New_York)" or "Time (UTC-5)".'
 
 
 def find_zone(name: str | tzinfo) -> tzinfo:
@@ -34,29 +34,30 @@ def find_zone(name: str | tzinfo) -> tzinfo:
     raise InputError(f'"{name}" is not a time zone. Give a name such as Europe/Berlin or UTC, or +02:00.')
 
 
-def stated_zone(cells: Cells, usual: tzinfo) -> tzinfo | None:
-    """The zone that a column's heading names, else its table. `usual` tells what PST and the like mean."""
-    remarks = [] if re.search("(?i)local", cells.name) else cells.remarks
-    for texts in ([cells.name], [text.rpartition("\t")[2] for text in remarks if re.match(_OF_TIMES, text)]):
-        zones = {zone for text in texts if (zone := _zone_in(text, cells, usual))}
-        if len(zones) > 1:
-            raise cells.error(0, "but the table names several time zones. Write each time with its offset.")
-        if zones:
-            return zones.pop()
-    return None
+def stated_zones(cells: Cells, usual: tzinfo) -> list[tzinfo]:
+    """The zone that the heading or the title names, or a column's zone for each row, or none.
+
+    `usual` tells what PST and the like mean.
+    """
+    spelt = f"{_NAMED}|{_ABBREVIATED}"
+    if named := re.search(spelt, cells.name):
+        return [_zone(named[0], cells, usual)]
+    if texts := cells.context.zones:
+        zones = {text: _zone(text, cells, usual) if text.strip() else usual for text in set(texts)}
+        return list(map(zones.__getitem__, texts))
+    declared = () if "local" in cells.name.lower() else cells.context.declared(_OF_TIMES)
+    return [_zone(text, cells, usual) for text in declared if re.fullmatch(spelt, text)][:1]
 
 
-def _zone_in(text: str, cells: Cells, usual: tzinfo) -> tzinfo | None:
-    if named := re.search(_NAMED, text):
-        try:
-            return find_zone("CET" if re.fullmatch("(?i)CES?T|MES?Z", named[0]) else named[0])
-        except InputError as error:
-            raise InputError(f"{cells.place(0)}: {error}") from None
-    short = re.search(_ABBREVIATED, text)
-    if short and short[0] not in (usual.tzname(datetime(2024, month, 1)) for month in (1, 7)):
-        raise cells.error(
-            0,
-            f"in {short[0]}, which may be one of several zones. Give the zone with --timezone, "
-            'or in the heading, as in "Time (America/New_York)" or "Time (UTC-5)".',
-        )
-    return usual if short else None
+def _zone(text: str, cells: Cells, usual: tzinfo) -> tzinfo:
+    name = re.sub(r"\s", "", text).replace("\N{MINUS SIGN}", "-")
+    if re.match("(?i)(CES?T|MES?Z)", name):
+        return ZoneInfo("CET")
+    if name in (usual.tzname(datetime(2024, month, 1)) for month in (1, 7)) and name != "GMT":
+        return usual
+    if not re.fullmatch(_ABBREVIATED, name):
+        with suppress(InputError):
+            return find_zone(name)
+        if usual is not UTC:  # a name such as Eastern, which --timezone has spelt out
+            return usual
+    raise cells.error(0, f"in {text.strip()}, which does not name one time zone. {_MEND}")

@@ -64,6 +64,13 @@ def test_simulated_seconds_hold_for_ever(read, text):
             "#forecast",
         ),
         (REGIONS, "#south"),
+        ("time,tz,value\n2024-06-15 12:00,Z,100\n2024-06-15 15:00,CEST,300", ""),
+        ("zone,time,tz,value\nA,2024-06-15T14,+02,100\nB,2024-06-15T12,?,1\nA,2024-06-15T15,+02,300", "#A"),
+        ("time,value,created_utc\n2024-06-15T12Z,100,2024-06-01T01\n2024-06-15T13Z,300,2024-06-01T02", ""),
+        ("Start - End,value\n2024-06-15 08:00 - 09:00,100\n2024-06-15 09:00 - 10:00,300", ""),
+        ("Datum;von;bis;CO2\n15.06.2024;08:00;09:00;100\n15.06.2024;09:00;10:00;300", ""),
+        ("Time (UTC +1),value\n2024-06-15 13:00,100\n2024-06-15 14:00,300", ""),
+        ("June 2024 (times in UTC)\ntime,value\n2024-06-15 12:00,100\n2024-06-15 13:00,300", ""),
         ("Time (Europe/Berlin),intensity\n15.06.2024 14:00,100\n15.06.2024 15:00,300", ""),
         ("Time (EDT),intensity\n2024-06-15 08:00,100\n2024-06-15 09:00,300", ""),
         ("TimeUTC,intensity\n2024-06-15 12:00,100\n2024-06-15 13:00,300", ""),
@@ -103,6 +110,29 @@ def test_each_export_gives_the_same_two_hours_to_a_cluster_in_new_york(read, tex
     series = read(text, choice=choice, timezone="America/New_York")
     assert (series.times.tolist(), series.grams_per_kwh.tolist()) == ([NOON, NOON + 3600], [100, 300])
     assert series.end == NOON + 7200
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        "# Emission factors: coal 0.82 kg/kWh",
+        "Annual mean 2023: 0.38 kg/kWh",
+        "# Converted from lbs/MWh to g/kWh",
+        "# Values in lbs/MWh, multiplied by 0.4536",
+        "# Export time: 3 July 2024 09:12 UTC",
+        "# Times are local, not UTC",
+        "# Time zone: (UTC+01:00) Amsterdam, Berlin",
+        "# Times from example.org/Europe/Germany",
+    ],
+)
+def test_a_title_that_only_mentions_a_unit_or_a_zone_changes_nothing(read, title):
+    series = read(f"{title}\ntime,value\n2024-06-15 08:00,100", timezone="America/New_York")
+    assert (series.times.tolist(), series.grams_per_kwh.tolist()) == ([NOON], [100])
+
+
+def test_a_days_last_reading_may_end_at_midnight_under_its_own_date(read):
+    series = read("date,end,value\n2024-06-15,23:00,1\n2024-06-15,00:00,2\n2024-06-16,01:00,3")
+    assert ((series.times - NOON) / 3600).tolist() == [10, 11, 12]
 
 
 def test_hours_from_1_to_24_are_the_ends_of_their_readings(read):
@@ -166,8 +196,8 @@ def test_blank_and_absent_readings_are_holes_but_a_change_of_step_is_not(read):
         (["time,MOER\n0,900"], "lbs/MWh, kg/kWh or g/kWh"),
         (["time,value,unit\n0,50,MW"], "is in MW"),
         (["time,value,unit\n0,50,g/kWh\n1,1,kg/kWh"], "is in g/kWh and kg/kWh"),
-        (["Time (PST),value\n2024-06-15 12:00,50"], "PST, which may be one of several zones"),
-        (["time,tz,value\n2024-06-15 12:00,UTC,5\n2024-06-15 13:00,CET,5"], "several time zones"),
+        (["Time (PST),value\n2024-06-15 12:00,50"], "PST, which does not name one time zone"),
+        (["time,tz,value\n2024-06-15 12:00,Eastern,5"], "Eastern, which does not name one time zone"),
         (["time,value\n0,5\nvalue,time\n6,1"], "0.csv:3: is a second header"),
         (["time,Renewable share (%)\n0,50"], "holds no CO2 intensity"),
         ([{"unix_seconds": [NOON], "share": [50], "signal": [1]}], "holds no CO2 intensity"),

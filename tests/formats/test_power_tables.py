@@ -20,6 +20,7 @@ def file(text):
         "load,power,unit\n0,0.9,kW\n1,1.5,kW",
         "A 2 kW supply\nload,power\n0,900\n1,1500",
         "In kW\nload,watts\n0,900\n1,1500",
+        "# Rack budget: 12 kW\n# Messung KW 24\n# converted from kW\nload,power\n0,900\n1,1500",
         "load,power_kw\n0,0.9\n1,1.5",
         "load,power (mW)\n0,900000\n1,1500000",
         "load,power\n0,900 W\n1,1.50 kW",
@@ -41,3 +42,8 @@ def test_a_log_as_monitoring_exports_it():
     log, _, unused = read_power_log(file(text), UTC)
     assert (log.machines, log.load.gpu.tolist(), unused) == (["a", "b"], [0.5, 0.25], ["fan"])
     assert log.watts[0] == 300 and np.isnan(log.watts[1])
+
+
+def test_an_idle_gpu_is_in_percent_if_a_busy_one_is():
+    log, *_ = read_power_log(file("time,node,server,cpu,gpu0_util,gpu1_util,watts\n0,a,x,1,100,1,300"), UTC)
+    assert log.load.gpu.tolist() == [0.505]

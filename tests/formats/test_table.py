@@ -104,5 +104,5 @@ def test_a_point_that_may_mark_thousands_is_refused_only_beside_far_greater_whol
     with pytest.raises(InputError, match=r"t.csv:3: .* Write 1180 or 1.1800"):
         table("node;idle_watts\na;900\nb;1.180")[WATTS].numbers()
     assert table("node;idle_watts\na;900\nb;1.200e308")[WATTS].numbers()[1] == 1.2e308
-    for first, second in (("900", "1.18"), ("2", "1.180"), ("100.125", "1.180"), ("1500", "1.180")):
+    for first, second in (("900", "1.18"), ("60", "1.180"), ("100.125", "1.180"), ("1500", "1.180")):
         assert table(f"node;idle_watts\na;{first}\nb;{second}")[WATTS].numbers()[1] == 1.18

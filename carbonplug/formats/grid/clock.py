@@ -12,18 +12,26 @@ from carbonplug.formats.times import is_date, is_local, parse_times
 from carbonplug.formats.zones import find_zone
 from carbonplug.model.units import DAY, HOUR, MINUTE, Floats
 
-_ZONE = r"( (utc|gmt)( \d+)*| local| ces?t( cest)?| [ecmp][sd]t| (europe|america|asia|australia|africa) .+)?"
+_ZONE = r"( ?(utc|gmt)( \d+)*| local| ces?t( cest)?| [ecmp][sd]t| (europe|america|asia|australia|africa) .+)?"
 TIME = Column(
     "time",
     r"((utc|gmt|local) )?"
     r"(date ?(time|heure)|time ?stamp|(point |start |unix )?time|unix seconds|date|datum|day|from|start)"
     rf"{_ZONE}( (s|seconds|ms|min|minutes|h|hours|d|days))?",
 )
-_DAY = Column("date", f"(date|datum|day){_ZONE}")
-_CLOCK = Column("time", f"(start|start time|from|time|hours?|hour ending|heures?|uhrzeit|zeit){_ZONE}")
+_DAY = Column("date", f"(start |local )?(date|datum|day){_ZONE}")
+_CLOCK = Column(
+    "time",
+    f"(start|start time|from|begin+|von|anfang|time|hours?|hour ending|he|heures?|uhrzeit|zeit){_ZONE}",
+)
 _PARTS = Column("year"), Column("month"), Column("day"), Column("hour", f"hour( ending)?{_ZONE}")
 _MINUTE = Column("minute")
-_END = Column("end", rf"(to|until)( time)?{_ZONE}|.*\b(end|ending|ende|bis)\b.*")
+_END = Column(
+    "end", rf"(.* )?(to|until|bis)( time)?{_ZONE}|.*\b(period|interval)?(end(time|date)?|ending|ende|he)\b.*"
+)
+_START = r"\b(start\w*|begin\w*|from|von|anfang)\b"
+_OF_THE_FILE = r"creat|updat|modif|publish|export|fetch|retriev|issue|generat"
+"""Such dates are not those of the readings."""
 _FIXED_ZONES = {
     "Europe/Paris": (Column("RTE", "taux de co2.*"),),
     "UTC": (Column("date"), Column("start"), Column("actual")),  # Ichnos
@@ -42,10 +50,14 @@ class Clock(NamedTuple):
 
     @classmethod
     def of(cls, table: Table) -> "Clock":
-        cells, columns, hours = _time_cells(table)
-        marks_ends = _END.matches(cells.name) or ("24" in hours and not {"0", "00"} & hours)
+        layout = _Layout(table)
+        cells, hours = layout.in_parts() or layout.by_day_and_clock() or (table[layout.whole_column], [])
+        is_span = re.search(_START, simplified(cells.name)) or " - " in cells.raw[0]
+        whole_hours = {re.sub(r"(:00)+$", "", text).lstrip("0") or "0" for text in set(hours)}
+        runs_to_24 = "24" in whole_hours and "0" not in whole_hours
         marked = (name for name, marks in _FIXED_ZONES.items() if all(each in table for each in marks))
-        return cls(cells, columns, marks_ends, next(map(find_zone, marked), None))
+        marks_ends = runs_to_24 or (_END.matches(cells.name) and not is_span)
+        return cls(cells, layout.columns, marks_ends, next(map(find_zone, marked), None))
 
     def seconds(self, zone: tzinfo, *, series: bool = True) -> tuple[Floats, bool]:
         """When each row begins, and whether that is Unix time."""
@@ -59,26 +71,58 @@ class Clock(NamedTuple):
         return not self.fixed_zone and is_local(self.cells, zone)
 
 
-def _time_cells(table: Table) -> tuple[Cells, set[int], set[str]]:
-    """The time of each row, the columns that hold times, and the values of a separate clock."""
-    firsts = [column[0].strip() for column in table.columns]
-    days, clocks = table.positions(_DAY), table.positions(_CLOCK)
-    in_utc = [at for at, name in enumerate(table.header) if "utc" in name.lower() and is_date(firsts[at])]
-    ends = [at for at in table.positions(_END) if is_date(firsts[at]) or re.match(r"\d\d?:\d\d", firsts[at])]
-    times = sorted({*in_utc, *table.positions(TIME)}, key=lambda at: (at in ends, at not in in_utc, at))
-    parts = [table.positions(part)[:1] for part in (*_PARTS, _MINUTE)]
-    used = {*days, *clocks, *times, *ends, *(at for part in parts for at in part)}
-    whole = [at for at in times if at not in days and not re.match(r"\d\d?:\d\d", firsts[at])]
-    if all(parts[:4]) and not (whole and is_date(firsts[whole[0]])):
+class _Layout:
+    """The columns that may hold a time or a part of it, by their headings and their first cells."""
+
+    def __init__(self, table: Table) -> None:
+        self._table = table
+        self._firsts = firsts = [column[0].strip() for column in table.columns]
+        names = [name.lower() for name in table.header]
+        dates = [
+            at for at, cell in enumerate(firsts) if is_date(cell) and not re.search(_OF_THE_FILE, names[at])
+        ]
+        is_clock = [bool(re.match(r"\d\d?:\d\d", cell)) for cell in firsts]
+        self._days, self._clocks = table.positions(_DAY), table.positions(_CLOCK)
+        self._ends = [at for at in table.positions(_END) if at in dates or is_clock[at]]
+        times = sorted(
+            table.positions(TIME) or dates, key=lambda at: (at in self._ends, "utc" not in names[at])
+        )
+        self._whole = [at for at in times if at not in self._days and not is_clock[at]] or [
+            at for at in dates if "utc" in names[at] and ":" in firsts[at]
+        ]
+        data = [at for at, cell in enumerate(firsts) if is_datum(cell)]
+        self.whole_column = (self._whole or times or data or [0])[0]
+        """The likeliest to hold a whole time: a start before an end, and UTC before local time."""
+        parts = [at for part in (*_PARTS, _MINUTE) for at in table.positions(part)]
+        self.columns = {self.whole_column, *self._days, *self._clocks, *self._ends, *times, *parts}
+
+    def in_parts(self) -> tuple[Cells, list[str]] | None:
+        """The times and the hours, if there are columns for year, month, day and hour."""
+        table = self._table
+        if not all(part in table for part in _PARTS) or (
+            self._whole and is_date(self._firsts[self._whole[0]])
+        ):
+            return None
         rows = zip(*(table[part].text() for part in (*_PARTS, _MINUTE)), strict=True)
         joined = [f"{year}-{month}-{day} {hour}:{minute:0>2}" for year, month, day, hour, minute in rows]
-        clock = table[_PARTS[3]]
-        return replace(clock, name=f"the date and {clock.name}", raw=joined), used, set(clock.text())
-    if days and (clocks or ends) and (not whole or len(firsts[whole[0]]) <= 2):
-        day, clock = table[days[0]], table[(clocks or ends)[0]]
-        if not is_date(firsts[(clocks or ends)[0]]):
-            joined = list(map(" ".join, zip(day.text(), clock.text(), strict=True)))
-            return replace(day, name=f"{day.name} and {clock.name}", raw=joined), used, set(clock.text())
-    data = [at for test in (is_date, is_datum) for at, cell in enumerate(firsts) if test(cell)]
-    position = (whole or times or data or [0])[0]
-    return table[position], used | {position}, set()
+        hours = table[_PARTS[-1]]
+        return replace(hours, name=f"the date and {hours.name}", raw=joined), hours.text()
+
+    def by_day_and_clock(self) -> tuple[Cells, list[str]] | None:
+        """The times and the clock's cells, if date and time of day have a column each."""
+        clocks = [at for at in self._clocks or self._ends if not is_date(self._firsts[at])]
+        if not (self._days and clocks) or (self._whole and len(self._firsts[self._whole[0]]) > 2):
+            return None
+        day, clock = self._table[self._days[0]], self._table[clocks[0]]
+        texts = clock.text() if self._clocks else _midnight_as_24(day.text(), clock.text())
+        joined = list(map(" ".join, zip(day.text(), texts, strict=True)))
+        return replace(day, name=f"{day.name} and {clock.name}", raw=joined), texts
+
+
+def _midnight_as_24(days: list[str], ends: list[str]) -> list[str]:
+    """A day's last reading may end at 00:00, and still stand under that day."""
+    for row in range(1, len(ends)):
+        follows_the_day = days[row] == days[row - 1] and re.match(r"[12]\d", ends[row - 1])
+        if follows_the_day and re.fullmatch("0?0(:00)+", ends[row]):
+            ends[row] = "24:00"
+    return ends

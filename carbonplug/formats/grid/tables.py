@@ -11,7 +11,7 @@ from carbonplug.formats.files import File
 from carbonplug.formats.grid.clock import TIME, Clock
 from carbonplug.formats.grid.points import Points, choose, mentions, one_spelling
 from carbonplug.formats.grid.units import in_stated_unit, unit_in
-from carbonplug.formats.table import REMARK, Column, Table, is_datum, read_table, simplified
+from carbonplug.formats.table import UNITS, ZONES, Column, Table, is_datum, read_table, simplified
 
 _VALUE = Column("carbon_intensity", r".*(intensit|co2|moer).*|actual|value|ci")
 _FORECAST = Column(
@@ -95,7 +95,7 @@ def _with_headings(table: Table) -> Table:
 
 
 def _value_position(table: Table, used: set[int], choice: str | None, forecast: bool) -> int:
-    free = sorted(set(range(len(table.header))).difference(used, table.positions(REMARK)))
+    free = sorted(set(range(len(table.header))).difference(used, *map(table.positions, (UNITS, ZONES))))
     named = ([each for each in table.positions(column) if each in free] for column in _PREFERRED)
     forecasts = [each for each in free if forecast and _is_forecast(table, each)]
     preferred = (forecasts or next(filter(None, named), [])) if choice is None else []

@@ -22,14 +22,15 @@ _GRAMS = {
 _KWH = {
     "wh|watt ?hour": 1e-3,
     "kwh|kilowatt ?hour": 1.0,
-    "mwh|megawatt ?hour": 1e3,
+    "mwh|mw hr?|megawatt ?hour": 1e3,
     "gwh|gigawatt ?hour": 1e6,
     "mj": 1e6 / JOULES_PER_KWH,
     "gj": 1e9 / JOULES_PER_KWH,
 }
 _OF_WHAT = r"(?: ?(?:of|co ?2|e|eq|equiv\w*|aq|per|pro|par))*"
-_UNIT = rf"\b({'|'.join(_GRAMS)})s?{_OF_WHAT} ?({'|'.join(_KWH)})s?\b"
-_OTHER_MASS = r"\b(kg|kilogramm?e?|lb|pound|[km]?t|tonne|ton)s?(co2\w*)?\b"
+_UNIT = rf"\b({'|'.join(_GRAMS)})s?{_OF_WHAT} ?({'|'.join(_KWH)})(?:s|el?)?\b"
+_OTHER_MASS = r"\b(kg|kilogramm?e?|lb|pound|tonne|ton)s?(co2\w*)?\b|\b[km]?t ?co2|emission.* [km]?t\b"
+_OF_INTENSITY = r"carbon|co2\w*|grid|intensit\w+|emissions?|moer|values?|data|units?|einheit"
 _MEND = 'Name its unit in the heading, as in "intensity (g/kWh)" or "intensity (kg/kWh)".'
 
 
@@ -52,16 +53,18 @@ def in_stated_unit(cells: Cells, dated: bool) -> Floats:
     """A column of a table, in the unit of its heading, else of its table, else in g/kWh."""
     if unit := unit_in(cells.name):
         return grams_per_kwh(cells, unit)
-    given = [match[1] for remark in cells.remarks if (match := re.fullmatch("units?\t(.+)", remark))]
-    units = set(map(unit_in, given)) or set(filter(None, map(unit_in, cells.remarks)))
-    if None in units or len(units) > 1:
-        named = f"is in {' and '.join(given[:5])}" if given else "names several units"
+    given = {text.strip() for text in cells.context.units} - {""}
+    declared = (text for text in cells.context.declared(_OF_INTENSITY) if re.fullmatch(_UNIT, _words(text)))
+    units = set(filter(None, map(unit_in, given))) or set(filter(None, map(unit_in, declared)))
+    is_named = re.search("intensit|co2|carbon|moer", _words(cells.name + " ".join(given)))
+    if len(units) > 1 or (given and not units and not is_named):
+        named = f"is in {' and '.join(sorted(given)[:5])}" if given else "names several units"
         raise cells.error(0, f"but the table {named}. Keep one series of intensity. {_MEND}")
     if not units and re.search(_OTHER_MASS, _words(cells.name)):
         raise cells.error(0, f"in a mass that is not per kWh or MWh. {_MEND}")
     if not units and "moer" in _words(cells.name).split():
         raise cells.error(0, f"and a MOER comes in lbs/MWh, kg/kWh or g/kWh. {_MEND}")
-    values = grams_per_kwh(cells, max(filter(None, units), default=1.0))
+    values = grams_per_kwh(cells, max(units, default=1.0))
     if dated and not units and np.fmax.reduce(values) < _MOST_KILOGRAMS_PER_KWH and (values % 1 > 0).any():
         raise cells.error(int(np.nanargmax(values)), f"and no value is higher, as if in kg/kWh. {_MEND}")
     return values

@@ -15,7 +15,7 @@ from carbonplug.formats.logs.records import Flags, Records, first_known, positiv
 from carbonplug.formats.logs.slurm_jobs import Jobs, Steps, slurm_records
 from carbonplug.formats.table import Column, Table, read_table
 from carbonplug.formats.times import is_local, parse_times
-from carbonplug.formats.zones import stated_zone
+from carbonplug.formats.zones import stated_zones
 from carbonplug.model.units import DAY, HOUR, LONGEST_SECONDS, MINUTE, Floats, Ints
 
 EXPORT_FIELDS = (
@@ -139,7 +139,7 @@ class _Fields:
         """The earlier and the later reading, which differ only in the hour that repeats in autumn."""
         cells = self.cells(name)
         early = positive(parse_times(cells, zone, blanks=True)[0])
-        fixed = (stated_zone(cells, zone) or zone).utcoffset(None) is not None
+        fixed = zone.utcoffset(None) is not None and not stated_zones(cells, zone)
         return early, early if fixed else positive(parse_times(cells, zone, blanks=True, late=True)[0])
 
     def cpu_seconds(self) -> Floats:

@@ -54,7 +54,8 @@ def read_swf(file: File, name: str, timezone: str | None) -> Workload:
     if (origins := _origins(file, len(log.submit_time))) is not None:
         log = log._replace(submit_time=np.where(log.submit_time >= 0, log.submit_time + origins, -1))
     partial = np.isin(log.status, _PARTIAL_STATUSES)
-    summed_up = partial & np.isin(log.job_number, log.job_number[~partial])
+    numbers = log.job_number if origins is None else log.job_number + 1j * origins
+    summed_up = partial & np.isin(numbers, numbers[~partial])
     processors = np.ceil(log.processors)
     kibibytes = np.where(log.requested_memory > 0, log.requested_memory, np.maximum(log.used_memory, 0))
     ids, users = list(map(str, log.job_number.astype(np.int64).tolist())), _labels(log.user)

@@ -8,7 +8,7 @@ import numpy as np
 
 from carbonplug.formats.cells import Cells
 from carbonplug.formats.files import File
-from carbonplug.formats.table import REMARK, Column, Table, read_table, simplified
+from carbonplug.formats.table import UNITS, ZONES, Column, Table, read_table, simplified
 from carbonplug.formats.times import parse_times
 from carbonplug.model.fitted import ANY_HOST
 from carbonplug.model.power import Curve, Load
@@ -30,15 +30,17 @@ _LOAD = Column("load", rf"((cpu|gpu|actual|target) )?{_USE}{_SHARE}|[cg]pu{_SHAR
 _ACTUAL_LOAD = Column("actual load", f"actual load{_SHARE}")
 _CPU = Column("cpu", rf"(cpu|(cpu ?)?{_USE}){_SHARE}")
 _GPU = Column("gpu", rf"(gpu( ?{_USE})?|{_USE} gpu){_SHARE}", required=False)
-_ONE_GPU = Column("gpu0", rf"gpu ?\d+( {_USE})?{_SHARE}")
+_ONE_GPU = Column("gpu0_util", rf"gpu ?\d+ ({_USE}{_SHARE}|%)")
 _JOBS = Column("jobs", r"(n|num|active|running) ?jobs|job count", required=False)
 _GPU_JOBS = Column("gpu_jobs", r"(n|num|active|running) ?gpu jobs|gpu job count", required=False)
 _GPU_SECONDS = Column("gpu_seconds", r"gpu (run ?time|seconds)( (s|min|h))?", required=False)
-_HOST = Column("host", r"(host|node|machine|server|instance) ?(name|id)?", required=False)
+_HOST = Column("host", r"(host|node|machine) ?(name|id)?", required=False)
+_SERVER = Column("server", r"(server|instance) ?(name|id)?")
 _HOSTS = Column("hosts", r"nodes|(host|node) count", required=False)
 _METER = Column("meter", r"pdu", required=False)
 _DAY, _CLOCK = Column("date"), Column("time")
 _WATT_UNIT = r"(?i)(?<![a-z])([km]?w|(?:kilo)?watts?)(?![a-z])"
+_OF_POWER = "power|draw|consumption|values?|readings?|units?"
 _NO_READING = (2**16 - 1, 2**32 - 1)
 """What a BMC reports when it has no reading."""
 _UNITS = {"ms": 1e-3, "min": MINUTE, "minutes": MINUTE, "h": HOUR, "hours": HOUR, "days": DAY}
@@ -76,18 +78,17 @@ def read_power_log(file: File, zone: tzinfo) -> tuple[PowerLog, bool, list[str]]
     clock = _clock(table)
     time, dated = parse_times(clock, zone)
     time = time if dated else time * _unit(clock)
-    machines, machine = _labels(_only(table, _HOST))
+    names = _only(table, _HOST if _HOST in table else _SERVER)
+    machines, machine = _labels(names)
     if len(machines) > 1:
-        table[_HOST].require(machine != (machines.index("") if "" in machines else -1), "so name the host.")
+        names.require(machine != (machines.index("") if "" in machines else -1), "so name the host.")
 
     def feature(column: Column) -> Floats:
         """A host with no value at all, as one without GPUs, has 0."""
         if column in table:
             values = (_shares if column is _GPU else _amounts)(_only(table, column))
         elif column is _GPU and _ONE_GPU in table:
-            each = np.array([_shares(table[position]) for position in table.positions(_ONE_GPU)])
-            counts = np.isfinite(each).sum(axis=0)
-            values = np.nansum(each, axis=0) / np.where(counts, counts, np.nan)
+            values = _mean_share([table[position] for position in table.positions(_ONE_GPU)])
         else:
             return np.zeros(len(table))
         return np.where(np.bincount(machine, ~np.isnan(values))[machine] > 0, values, 0.0)
@@ -110,7 +111,7 @@ def read_power_log(file: File, zone: tzinfo) -> tuple[PowerLog, bool, list[str]]
         "but another row gives more for that meter and time. Give each row the reading of the whole meter.",
     )
     rows = reading, machine[order], hosts[order], Load(*(column[order] for column in load))
-    known = [_TIME, _CPU, _WATTS, _ONE_GPU, REMARK, *optional]
+    known = [_TIME, _CPU, _WATTS, _ONE_GPU, _SERVER, UNITS, ZONES, *optional]
     unused = [name for name in table.header if name and not any(each.matches(name) for each in known)]
     log = PowerLog(time[order][opens], watts, *rows, machines if len(machines) > 1 else [ANY_HOST])
     return log, dated, unused
@@ -161,8 +162,9 @@ def _watts(cells: Cells, blanks: bool = True) -> Floats:
             raise cells.error(0, f"in {unit}. Write mW for milliwatts, or MW for megawatts.")
         return {"k": 1e3, "K": 1e3, "m": 1e-3, "M": 1e6}.get(unit[0], 1.0)
 
-    remarks = re.sub(r"\d ?\w+", "", " ".join(cells.remarks))  # "a 2 kW supply" says nothing of the rows
-    stated = re.findall(_WATT_UNIT, cells.name)[-1:] or re.findall(_WATT_UNIT, remarks)
+    declared = (text for text in cells.context.declared(_OF_POWER) if re.fullmatch(_WATT_UNIT, text))
+    given = [text for text in set(map(str.strip, cells.context.units)) if re.fullmatch(_WATT_UNIT, text)]
+    stated = re.findall(_WATT_UNIT, cells.name)[-1:] or given or list(declared)
     if len(sizes := set(map(size, stated))) > 1:
         raise cells.error(
             0, 'but the table names several units. Give one in the heading, as in "power (kW)".'
@@ -176,11 +178,22 @@ def _watts(cells: Cells, blanks: bool = True) -> Floats:
 
 
 def _amounts(cells: Cells, blanks: bool = True, scale: Floats | float = 1.0) -> Floats:
-    values = _numbers(cells, blanks) * _unit(cells) * scale
+    values, scale = _numbers(cells, blanks), scale * _unit(cells)
     cells.require(
-        ~((values < 0) | (values > MAX_VALUE)), f"which is not from 0 to {MAX_VALUE:g}. Mend or clear it."
+        ~((values < 0) | (values > MAX_VALUE / scale)),
+        f"which is not from 0 to {MAX_VALUE:g}. Mend or clear it.",
     )
-    return values
+    return values * scale
+
+
+def _mean_share(columns: list[Cells]) -> Floats:
+    """They are read as one, since an idle GPU does not show whether its numbers are percent."""
+    first, rows = columns[0], len(columns[0].raw)
+    raw = [text for column in columns for text in column.raw]
+    each = _shares(replace(first, raw=raw, place=lambda row: first.place(row % rows))).reshape(-1, rows)
+    counts = np.isfinite(each).sum(axis=0)
+    means: Floats = np.nansum(each, axis=0) / np.where(counts, counts, np.nan)
+    return means
 
 
 def _shares(cells: Cells, blanks: bool = True) -> Floats:
