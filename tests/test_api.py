@@ -52,6 +52,21 @@ def test_a_comparison_tells_of_a_moved_start_and_of_rows_left_out(file):
     assert "left out: 1 (no processors)" in text
 
 
+def test_a_policy_that_holds_every_job_past_the_end_is_not_said_to_shorten_waits():
+    jobs, dirty = workload(job(10), job(10)), {0: 500, 7200: 1}
+    schedulers = ["easy", ("traffic-light", {"flag": "green", "light": {0: "red"}})]
+    answer = compare(hosts(), jobs, schedulers, intensity=dirty, until=100, bound=False, processes=1).answer
+    assert answer.endswith("leaves 2 jobs unfinished, not 0.")
+
+
+def test_jobs_may_wait_for_an_unavailable_host_until_the_end(file):
+    events = file('{"type": "machine_unavailable", "resources": "0", "timestamp": 0}')
+    jobs = workload(job(1, at=5))
+    assert simulate(hosts(), jobs, events=events, until=100).summary.jobs_unfinished == 1
+    with pytest.raises(SchedulingError, match="The events leave hosts 0 unavailable"):
+        simulate(hosts(), jobs, events=events)
+
+
 def test_numpy_numbers_count_as_numbers():
     options = {"grams_per_hour": np.float64(2), "max_wait": np.int64(60)}
     summary = simulate(hosts(), workload(job(1)), "green-window", options, seed=np.int64(3)).summary

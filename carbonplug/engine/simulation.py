@@ -147,7 +147,8 @@ class Simulation:
                 idle_wakeups = 0
             elif cluster.waiting or cluster.booting or policy.has_business():
                 idle_wakeups += 1
-                if until is None or now == math.inf or idle_wakeups > MAX_IDLE_WAKEUPS:
+                is_for_ever = now == math.inf and not cluster.pool.unavailable.size
+                if until is None or is_for_ever or idle_wakeups > MAX_IDLE_WAKEUPS:
                     self._check_not_stuck(now, idle_wakeups)
             elif until is None:
                 break
@@ -201,7 +202,9 @@ class Simulation:
                 "Stop its timers, end its registration of jobs, or give --until"
             )
         names = ", ".join(stuck[:10]) + (f" and {len(stuck) - 10:,} more" if len(stuck) > 10 else "")
+        mend = "The scheduler must start or reject every job."
+        if (away := cluster.pool.unavailable).size:
+            mend = f"The events leave hosts {away} unavailable. Bring them back, or give --until."
         raise SchedulingError(
-            f"at {cluster.now:.10g} s, {cause}, and these jobs are stuck in the queue: {names}. "
-            "The scheduler must start or reject every job."
+            f"at {cluster.now:.10g} s, {cause}, and these jobs are stuck in the queue: {names}. {mend}"
         )

@@ -68,6 +68,13 @@ def test_only_runs_that_are_new_damaged_or_whose_inputs_changed_are_done_again()
     assert delays_run() == [0, 30, 60]
 
 
+def test_a_new_file_that_matches_a_pattern_is_noticed():
+    write_study([0], schedulers='"delay.py", "traffic-light:light=light*.csv"')
+    for name, second, kept in (("light1.csv", 0, 0), ("light1.csv", 0, 2), ("light2.csv", 60, 1)):
+        Path(name).write_text(f"time,light\n{second},green")
+        assert sweep("study.toml").kept == kept
+
+
 def test_a_change_in_a_file_that_an_option_names_is_noticed():
     write_study([0], schedulers='"delay.py:notes=zone=notes.txt"')
     Path("delay.py").write_text(Path("delay.py").read_text().replace("= 0)", "= 0, notes=None)"))

@@ -87,6 +87,9 @@ class Standings:
         length = f"{abs(wait) / HOUR:.1f} h" if HOUR <= abs(wait) < DAY else format_duration(abs(wait))
         delay = f"{length} {'longer' if wait > 0 else 'less'}"
         waiting = f"jobs wait {delay if abs(wait) > 1e-6 else 'as long'} on average"
+        left, left_before = best.summary.jobs_unfinished, base.summary.jobs_unfinished
+        if left != left_before:  # their waits are those of other jobs
+            waiting = f"leaves {left:,} jobs unfinished, not {left_before:,}"
         return f"{best.label} emits {carbon}, and {waiting}."
 
     def caveats(self) -> list[str]:
@@ -115,6 +118,8 @@ class Standings:
                 who = "Schedulers" if len(users) == len(self.entries) else ", ".join(users)
                 remark = ": no real scheduler knows the future" if forecast == "perfect" else ", not history"
                 caveats.append(f'{who} had the forecast "{forecast}"{remark}.')
+        if any(summary.jobs_unfinished for summary in self.summaries):
+            caveats.append("Jobs are unfinished at the end. The waits leave out those that had not started.")
         return caveats
 
 

@@ -1,6 +1,8 @@
 """What a sweep keeps of each finished run, and whether that still holds."""
 
+import glob
 import hashlib
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -8,7 +10,7 @@ from typing import Any
 import msgspec
 
 from carbonplug.errors import InputError
-from carbonplug.formats.files import read_file, split_choice, write_files
+from carbonplug.formats.files import at_home, read_file, split_choice, write_files
 from carbonplug.version import __version__
 
 FORMAT_VERSION = 1
@@ -65,9 +67,13 @@ def write_record(path: Path, record: Record) -> None:
 
 
 def sha256_of(folder: Path, name: str) -> str | None:
-    """Of `FILE` or `FILE#CHOICE`, if that is a file."""
+    """Of `FILE` or `FILE#CHOICE`, if that is a file. Of a pattern, that of the names that it matches."""
     path = Path(split_choice(folder / name)[0])
     try:
-        return read_file(path).source.sha256 if path.is_file() else None
+        if path.is_file():
+            return read_file(path).source.sha256
+        pattern = os.fspath(at_home(name))
+        matches = sorted(glob.glob(pattern, root_dir=folder)) if glob.has_magic(pattern) else []  # noqa: PTH207
+        return hashlib.sha256(repr(matches).encode()).hexdigest() if matches else None
     except (InputError, OSError):
         return None
