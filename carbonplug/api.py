@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from datetime import date, datetime
 from functools import partial
-from operator import index
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from carbonplug.cluster.cluster import Cluster
@@ -24,6 +23,7 @@ from carbonplug.scenario import Scenario, WorkloadSpec
 from carbonplug.scheduling.catalogue import Scheduler, make_scheduler
 from carbonplug.scheduling.exits import no_silent_exit
 from carbonplug.scheduling.forecast import Supplied, make_forecaster
+from carbonplug.scheduling.options import plain
 
 if TYPE_CHECKING:
     from carbonplug.engine.batsim.driver import BatsimDriver
@@ -98,7 +98,7 @@ class Run:
         batsim_overcount: bool = False,
         simgrid_config: Sequence[str] = (),
     ) -> None:
-        decider, seed = scheduler.decider, index(seed)
+        decider, seed = scheduler.decider, plain(seed)
         settings = {
             **scenario.settings,
             "forecast": forecast,

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from carbonplug import InputError, Policy, SchedulingError, compare, read_intensity, read_workload, simulate
-from tests.support import hosts, job, sleepy_type, workload
+from tests.support import hosts, job, workload
 
 LOCAL_LOG = "JobID|Submit|Start|ElapsedRaw|NCPUS\n1|2024-06-15T12:00:00|2024-06-15T12:00:00|3600|1\n"
 UNIX_LOG = "JobID|Submit|Start|ElapsedRaw|NCPUS\n1|1718445600|1718445600|3600|1\n"
@@ -106,7 +106,7 @@ class Vague(Talkative):
         return {"mood": "good"}
 
 
-def test_a_policys_single_note_is_kept_and_a_figure_in_words_is_refused():
-    assert simulate(hosts(1, sleepy_type()), workload(job(1)), Talkative).summary.notes == ["One sentence."]
-    with pytest.raises(SchedulingError, match="Give a dict of numbers"):
-        simulate(hosts(), workload(job(1)), Vague)
+def test_a_single_note_and_a_figure_in_words_become_notes():
+    result = simulate(hosts(), workload(job(1)), Vague)
+    assert (result.summary.notes, result.summary.policy_figures) == (["One sentence.", "mood: good"], {})
+    assert "mood: good" in repr(result)

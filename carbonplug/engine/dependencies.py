@@ -95,8 +95,10 @@ def _on_platform(profile: Measured, speeds: Mapping[str, float], platform: Platf
     """Its runs on the platform's nodes, each as the time that it would take at the fastest speed."""
     runs = {}
     for node, run in profile.runs.items():
-        if node not in speeds and (host := platform.find(node)) is not None:
-            node = platform.names[host]
+        host = None if node in speeds else platform.find(node)
+        name = "" if host is None else platform.names[host]
+        if name and name not in profile.runs and ("." in name) != ("." in node):  # m5.large is not m5.xlarge
+            node = name
         if node in speeds:
             runs[node] = replace(run, seconds=run.seconds * (speeds[node] / platform.fastest_speed))
     return replace(profile, runs=runs) if len(runs) > 1 else next(iter((runs or profile.runs).values()))

@@ -19,7 +19,9 @@ from carbonplug.model.units import Floats
 
 T = TypeVar("T")
 
-BLANKS = frozenset({"", "-", "--", "?", "na", "n/a", "#n/a", "nd", "none", "null", "undefined", "unknown"})
+BLANKS = frozenset(
+    {"", "-", "--", "?", "na", "n/a", "#n/a", "[n/a]", "nd", "none", "null", "undefined", "unknown"}
+)
 """The ways in which exports say that there is no value, in lower case."""
 
 _NO_CONTEXT = Context()

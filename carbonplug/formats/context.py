@@ -36,6 +36,6 @@ class Context(NamedTuple):
         for text in (*lines, *(aside for line in lines for aside in re.findall(r"\((.*?)\)", line))):
             match = re.fullmatch(_DECLARATION, text)
             if match and not re.search(_RETRACTION, match["rest"] or ""):
-                words = match["subject"].lower().replace("_", " ").split()
+                words = match["subject"].lower().replace("_", " ").replace("time zone", "timezone").split()
                 if all(re.fullmatch(f"{subjects}|{_ANY_SUBJECT}", word) for word in words):
                     yield match["value"]

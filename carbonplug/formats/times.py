@@ -34,10 +34,10 @@ _DAYS = (
 _CLOCK = (
     r"(?:(?:[t_]|,? +(?:at )?|(?<=^\d{8}))(?P<hour>\d\d?)"
     r"(?:[:.h]?(?P<minute>\d\d)(?:[:.]?(?P<second>\d\d)(?:[.,](?P<fraction>\d{1,9}))?)?)?\s*(?P<half>[ap]m)?"
-    r" *(?P<utc>z|utc|gmt)? *(?:(?P<sign>[-+])(?P<zone_hour>\d\d?)(?::?(?P<zone_minute>\d\d))?)?)?"
+    r" *(?P<utc>z|utc|gmt)? *(?:(?P<sign>[-+])(?P<zone_hour>\d\d?)(?::?(?P<zone_minute>\d\d))?)?"
+    r"(?: - \d[-\d./:t ]+)?)?"  # a span stands for its start
 )
-_UNTIL = r"(?: - \d[-\d./:t ]+)?"  # a span stands for its start
-_DATES = [f"(?ai){_WEEKDAY}{day}{_CLOCK}{_UNTIL}" for day in _DAYS]
+_DATES = [f"(?ai){_WEEKDAY}{day}{_CLOCK}" for day in _DAYS]
 _COMPACT_DATE = r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(([01]\d|2[0-3])([0-5]\d){0,2})?"
 _DIGIT_FIELDS = ("year", "month", "day", "hour", "minute", "second", "fraction", "zone_hour", "zone_minute")
 _LONGEST_DATE = 64

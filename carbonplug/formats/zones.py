@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo, available_timezones
 
 from carbonplug.errors import InputError
-from carbonplug.formats.cells import Cells
+from carbonplug.formats.cells import BLANKS, Cells
 
 _NAMED = (
     r"(?:Africa|America|Asia|Atlantic|Australia|Europe|Indian|Pacific|US|Etc)(?:/[A-Za-z_]+(?:[-+]\w+)*)+"
@@ -14,14 +14,14 @@ _NAMED = (
     r"|(?<![A-Za-z])(?i:CES?T|MES?Z)(?:/(?i:CEST|MESZ))?(?![A-Za-z])"
 )
 _ABBREVIATED = r"\b(?:[ECMP][SD]T|[EW]ES?T|[BIJK]ST|A[ECW][SD]T|NZ[SD]T|MSK)\b"
-_OF_TIMES = "times?|time ?stamps?|stamps?|dates?|and|time ?zone|zone|tz|zeit(en|zone)"
+_OF_TIMES = "time(s|stamps?|zone)?|stamps?|dates?|and|tz|zeit(en|zone)"
 _MEND = 'Give the zone with --timezone, or in the heading, as in "Time (America/New_York)" or "Time (UTC-5)".'
 
 
 def find_zone(name: str | tzinfo) -> tzinfo:
     """The time zone called `Europe/Berlin`, `UTC` or `+02:00`."""
     name = str(name).strip()
-    if name.upper() in ("UTC", "GMT", "Z"):
+    if name.upper() in ("UTC", "GMT", "Z", "ETC/UTC"):
         return UTC
     if match := re.fullmatch(r"(?i)(?:UTC|GMT)?([-+])([01]?\d)(?::?([0-5]\d))?", name):
         return timezone(int(f"{match[1]}1") * timedelta(hours=int(match[2]), minutes=int(match[3] or 0)))
@@ -43,8 +43,9 @@ def stated_zones(cells: Cells, usual: tzinfo) -> list[tzinfo]:
     if named := re.search(spelt, cells.name):
         return [_zone(named[0], cells, usual)]
     if texts := cells.context.zones:
-        zones = {text: _zone(text, cells, usual) if text.strip() else usual for text in set(texts)}
-        return list(map(zones.__getitem__, texts))
+        named_zones = {text for text in set(texts) if text.strip().lower() not in (*BLANKS, "local")}
+        zones = {text: _zone(text, cells, usual) for text in named_zones}
+        return [zones.get(text, usual) for text in texts]
     declared = () if "local" in cells.name.lower() else cells.context.declared(_OF_TIMES)
     return [_zone(text, cells, usual) for text in declared if re.fullmatch(spelt, text)][:1]
 
@@ -55,9 +56,10 @@ def _zone(text: str, cells: Cells, usual: tzinfo) -> tzinfo:
         return ZoneInfo("CET")
     if name in (usual.tzname(datetime(2024, month, 1)) for month in (1, 7)) and name != "GMT":
         return usual
-    if not re.fullmatch(_ABBREVIATED, name):
+    is_abbreviated = re.fullmatch(_ABBREVIATED, name)
+    if not is_abbreviated:
         with suppress(InputError):
-            return find_zone(name)
-        if usual is not UTC:  # a name such as Eastern, which --timezone has spelt out
-            return usual
+            return find_zone(f"+{name}" if name[0].isdigit() else name)
+    if usual is not UTC and (usual.utcoffset(None) or not is_abbreviated):  # --timezone has spelt it out
+        return usual
     raise cells.error(0, f"in {text.strip()}, which does not name one time zone. {_MEND}")

@@ -1,19 +1,17 @@
 """The figures of a run, and what it takes to reproduce them."""
 
 from collections import Counter
-from collections.abc import Mapping
-from numbers import Real
 from typing import Any
 
 import numpy as np
 from msgspec import Struct
 
-from carbonplug.cluster.cluster import Cluster
 from carbonplug.engine.simulation import Simulation
 from carbonplug.model.source import Source
 from carbonplug.model.workload import JobState
 from carbonplug.results import remarks
 from carbonplug.results.outcome import Outcome
+from carbonplug.scheduling.options import plain
 from carbonplug.version import __version__
 
 FORMAT_VERSION = 1
@@ -94,13 +92,6 @@ class Provenance(Struct):
     """By role."""
 
 
-def _figures(cluster: Cluster) -> dict[str, float]:
-    figures: object = cluster.policy.figures() or {}
-    if not isinstance(figures, Mapping) or not all(isinstance(each, Real) for each in figures.values()):
-        raise cluster.refusal(f"figures() gave {figures!r:.80}. Give a dict of numbers, and text in notes()")
-    return {str(name): np.asarray(value).item() for name, value in figures.items()}
-
-
 def summarise(outcome: Outcome, simulation: Simulation, provenance: Provenance) -> Summary:
     jobs, grids, total = outcome.jobs, simulation.grids, outcome.bill.by_host
     cluster = simulation.cluster
@@ -113,6 +104,7 @@ def summarise(outcome: Outcome, simulation: Simulation, provenance: Provenance) 
     waits = np.sort(waits) if len(waits) else np.zeros(1)
     core_seconds = float(simulation.platform.cores.sum()) * outcome.end
     footprint = outcome.bill.footprint_by_host(simulation.platform)
+    figures = {name: plain(value) for name, value in cluster.policy.figures().items()}
     return Summary(
         scheduler=provenance.scheduler,
         energy_joules=round(float(total.joules.sum()), 6),
@@ -146,11 +138,12 @@ def summarise(outcome: Outcome, simulation: Simulation, provenance: Provenance) 
         notes=[
             *(f"Jobs that {what}: {count:,}." for what, count in assumed.items()),
             *simulation.notes(),
+            *(f"{name}: {value}" for name, value in figures.items() if not isinstance(value, int | float)),
             *remarks.lead_in(outcome.submit, outcome.end),
             *remarks.misspelt_properties(simulation.platform),
             *remarks.placeholders(cluster, grids),
         ],
-        policy_figures=_figures(cluster),
+        policy_figures={name: value for name, value in figures.items() if isinstance(value, int | float)},
         options=provenance.options,
         settings=provenance.settings,
         inputs=[Input(role, *source) for role, sources in provenance.sources.items() for source in sources],

@@ -8,15 +8,13 @@ from pkgutil import resolve_name
 from types import FunctionType
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from carbonplug.cluster.policy import Layer, Policy
 from carbonplug.errors import InputError
 from carbonplug.scheduling.easy import Easy
 from carbonplug.scheduling.exits import no_silent_exit
 from carbonplug.scheduling.loading import instantiate_pybatsim, is_pybatsim, load_file, load_pybatsim
 from carbonplug.scheduling.negotiation import Negotiation
-from carbonplug.scheduling.options import arguments, check_known, parameters
+from carbonplug.scheduling.options import arguments, check_known, parameters, plain
 
 POLICIES = {
     "fcfs": "fcfs:Fcfs",
@@ -61,9 +59,7 @@ class Recipe(NamedTuple):
     @no_silent_exit()
     def make(self, options: Mapping[str, Any]) -> Scheduler:
         name, core, layers, file = self
-        options = {
-            key: value.item() if isinstance(value, np.generic) else value for key, value in options.items()
-        }
+        options = {key: plain(value) for key, value in options.items()}
         if isinstance(core, Policy):
             check_known(options, [], name)
             return Scheduler(name, core, {}, file)
@@ -97,7 +93,7 @@ def find_scheduler(scheduler: Any, seed: int = 0) -> Recipe:
         added.append(addition)
     file = Path(base) if base.endswith(".py") else None
     if base not in POLICIES:
-        random.seed(int(seed))
+        random.seed(plain(seed))
     core = load_file(file) if file else _built_in(POLICIES[base]) if base in POLICIES else load_pybatsim(base)
     if core is None:
         raise InputError(

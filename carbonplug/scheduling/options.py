@@ -5,10 +5,16 @@ from collections.abc import Mapping, Sequence
 from typing import Any, get_type_hints
 
 import msgspec
+import numpy as np
 
 from carbonplug.cluster.policy import Layer, Policy
 from carbonplug.errors import InputError, alike
 from carbonplug.model.units import Seconds, parse_duration
+
+
+def plain(value: Any) -> Any:
+    """A NumPy number as Python's own."""
+    return value.item() if isinstance(value, np.generic) else value
 
 
 def parameters(part: type[Policy]) -> dict[str, inspect.Parameter]:

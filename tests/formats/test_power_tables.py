@@ -21,6 +21,7 @@ def file(text):
         "A 2 kW supply\nload,power\n0,900\n1,1500",
         "In kW\nload,watts\n0,900\n1,1500",
         "# Rack budget: 12 kW\n# Messung KW 24\n# converted from kW\nload,power\n0,900\n1,1500",
+        "host,load,Power (W),Power (mW),fans\na,0,900,900000,idle\n,1,1500,1500000,idle",
         "load,power_kw\n0,0.9\n1,1.5",
         "load,power (mW)\n0,900000\n1,1500000",
         "load,power\n0,900 W\n1,1.50 kW",

@@ -2,10 +2,11 @@ import json
 
 import pytest
 
-from carbonplug import InputError, simulate
+from carbonplug import InputError, TaskRecord, simulate, workflow_workload
 from carbonplug.formats.files import read_file
 from carbonplug.formats.workflows.nextflow import read_trace
 from carbonplug.formats.workloads import read_workload
+from carbonplug.model.platform import Platform
 from carbonplug.model.workload import Request
 from tests.support import host_type, hosts, mixed_hosts
 from tests.workflows import by_id
@@ -142,3 +143,13 @@ def test_a_trace_may_name_its_node_with_the_domain(read):
     flow = read("name,hostname,realtime\nA,h000000.example.org,10000")
     platform = mixed_hosts(host_type(speed=1.0), host_type(speed=2.0))
     assert simulate(platform, flow, "fastest-host").summary.makespan_seconds == 5
+
+
+def test_nodes_whose_names_only_start_alike_are_not_confused():
+    runs = [
+        TaskRecord("a", id="1", node=f"m5.{size}", runtime_seconds=each)
+        for size, each in (("s", 900), ("l", 150))
+    ]
+    assert (
+        simulate(Platform({host_type(): ["m5.s"]}), workflow_workload(runs)).summary.makespan_seconds == 900
+    )

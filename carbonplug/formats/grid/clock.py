@@ -30,8 +30,9 @@ _END = Column(
     "end", rf"(.* )?(to|until|bis)( time)?{_ZONE}|.*\b(period|interval)?(end(time|date)?|ending|ende|he)\b.*"
 )
 _START = r"\b(start\w*|begin\w*|from|von|anfang)\b"
-_OF_THE_FILE = r"creat|updat|modif|publish|export|fetch|retriev|issue|generat"
-"""Such dates are not those of the readings."""
+_OF_THE_READING = (
+    r"(?!.*(creat|updat|modif|export|download|fetch|record|issue)).*(time|hour|minute|period|interval)"
+)
 _FIXED_ZONES = {
     "Europe/Paris": (Column("RTE", "taux de co2.*"),),
     "UTC": (Column("date"), Column("start"), Column("actual")),  # Ichnos
@@ -78,30 +79,32 @@ class _Layout:
         self._table = table
         self._firsts = firsts = [column[0].strip() for column in table.columns]
         names = [name.lower() for name in table.header]
-        dates = [
-            at for at, cell in enumerate(firsts) if is_date(cell) and not re.search(_OF_THE_FILE, names[at])
-        ]
         is_clock = [bool(re.match(r"\d\d?:\d\d", cell)) for cell in firsts]
-        self._days, self._clocks = table.positions(_DAY), table.positions(_CLOCK)
+        self._dates = dates = [at for at, cell in enumerate(firsts) if is_date(cell) and not cell.isdigit()]
         self._ends = [at for at in table.positions(_END) if at in dates or is_clock[at]]
-        times = sorted(
-            table.positions(TIME) or dates, key=lambda at: (at in self._ends, "utc" not in names[at])
+
+        def likeliest_first(columns: list[int]) -> list[int]:
+            """A start before an end, and UTC before local time."""
+            return sorted(
+                columns, key=lambda at: (at in self._ends, "utc" not in names[at], "local" in names[at])
+            )
+
+        self._days, self._clocks, times = (
+            likeliest_first(table.positions(each)) for each in (_DAY, _CLOCK, TIME)
         )
-        self._whole = [at for at in times if at not in self._days and not is_clock[at]] or [
-            at for at in dates if "utc" in names[at] and ":" in firsts[at]
-        ]
+        self._whole = [at for at in times if at not in self._days and not is_clock[at]]
+        if not self._whole and not any(is_clock):
+            in_utc = (at for at in dates if "utc" in names[at] and re.match(_OF_THE_READING, names[at]))
+            self._whole = likeliest_first(list(in_utc))
         data = [at for at, cell in enumerate(firsts) if is_datum(cell)]
         self.whole_column = (self._whole or times or data or [0])[0]
-        """The likeliest to hold a whole time: a start before an end, and UTC before local time."""
         parts = [at for part in (*_PARTS, _MINUTE) for at in table.positions(part)]
-        self.columns = {self.whole_column, *self._days, *self._clocks, *self._ends, *times, *parts}
+        self.columns = {self.whole_column, *self._days, *self._clocks, *self._ends, *times, *parts, *dates}
 
     def in_parts(self) -> tuple[Cells, list[str]] | None:
         """The times and the hours, if there are columns for year, month, day and hour."""
         table = self._table
-        if not all(part in table for part in _PARTS) or (
-            self._whole and is_date(self._firsts[self._whole[0]])
-        ):
+        if self._dates or not all(part in table for part in _PARTS) or self._has_long_time():
             return None
         rows = zip(*(table[part].text() for part in (*_PARTS, _MINUTE)), strict=True)
         joined = [f"{year}-{month}-{day} {hour}:{minute:0>2}" for year, month, day, hour, minute in rows]
@@ -111,12 +114,16 @@ class _Layout:
     def by_day_and_clock(self) -> tuple[Cells, list[str]] | None:
         """The times and the clock's cells, if date and time of day have a column each."""
         clocks = [at for at in self._clocks or self._ends if not is_date(self._firsts[at])]
-        if not (self._days and clocks) or (self._whole and len(self._firsts[self._whole[0]]) > 2):
+        if not (self._days and clocks) or ":" in self._firsts[self._days[0]] or self._has_long_time():
             return None
         day, clock = self._table[self._days[0]], self._table[clocks[0]]
         texts = clock.text() if self._clocks else _midnight_as_24(day.text(), clock.text())
         joined = list(map(" ".join, zip(day.text(), texts, strict=True)))
         return replace(day, name=f"{day.name} and {clock.name}", raw=joined), texts
+
+    def _has_long_time(self) -> bool:
+        """Whether a column named for time holds more than an hour of the day."""
+        return bool(self._whole) and len(self._firsts[self._whole[0]]) > 2
 
 
 def _midnight_as_24(days: list[str], ends: list[str]) -> list[str]:

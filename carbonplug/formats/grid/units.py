@@ -29,7 +29,7 @@ _KWH = {
 }
 _OF_WHAT = r"(?: ?(?:of|co ?2|e|eq|equiv\w*|aq|per|pro|par))*"
 _UNIT = rf"\b({'|'.join(_GRAMS)})s?{_OF_WHAT} ?({'|'.join(_KWH)})(?:s|el?)?\b"
-_OTHER_MASS = r"\b(kg|kilogramm?e?|lb|pound|tonne|ton)s?(co2\w*)?\b|\b[km]?t ?co2|emission.* [km]?t\b"
+_OTHER_MASS = r" (kg|kilogramm?e?|lb|pound|tonne|ton)s?\b|\b(kg|lbs?|[km]?t) ?co2|emission.* [km]?t\b"
 _OF_INTENSITY = r"carbon|co2\w*|grid|intensit\w+|emissions?|moer|values?|data|units?|einheit"
 _MEND = 'Name its unit in the heading, as in "intensity (g/kWh)" or "intensity (kg/kWh)".'
 
@@ -53,7 +53,7 @@ def in_stated_unit(cells: Cells, dated: bool) -> Floats:
     """A column of a table, in the unit of its heading, else of its table, else in g/kWh."""
     if unit := unit_in(cells.name):
         return grams_per_kwh(cells, unit)
-    given = {text.strip() for text in cells.context.units} - {""}
+    given = {text.strip() for text in cells.context.units} - {"", "g"}
     declared = (text for text in cells.context.declared(_OF_INTENSITY) if re.fullmatch(_UNIT, _words(text)))
     units = set(filter(None, map(unit_in, given))) or set(filter(None, map(unit_in, declared)))
     is_named = re.search("intensit|co2|carbon|moer", _words(cells.name + " ".join(given)))

@@ -49,15 +49,12 @@ _UNITS = {"ms": 1e-3, "min": MINUTE, "minutes": MINUTE, "h": HOUR, "hours": HOUR
 def read_curve(file: File) -> Curve:
     """Rows with the same load are averaged."""
     table = read_table(file, [_LOAD, _WATTS])
-    if len(hosts := _labels(table[_HOST])[0]) > 1:
+    if len(hosts := sorted(set(table[_HOST].text()) - {""})) > 1:
         raise file.error(f"has the rows of several hosts: {', '.join(hosts[:5])}. Give each its own file.")
     cells = table[_ACTUAL_LOAD] if _ACTUAL_LOAD in table else _only(table, _LOAD)
-    idle = [
-        not {"idle", "active idle"}.isdisjoint(map(simplified, row))
-        for row in zip(*table.columns, strict=True)
-    ]
+    labels = zip(table[_LOAD].text(), cells.raw, strict=True)
     cells = replace(
-        cells, raw=["0" if is_idle else text for is_idle, text in zip(idle, cells.raw, strict=True)]
+        cells, raw=["0" if label.lower() in ("idle", "active idle") else text for label, text in labels]
     )
     loads, position = np.unique(_shares(cells, blanks=False), return_inverse=True)
     watts = np.bincount(position, _watts(_only(table, _WATTS), blanks=False)) / np.bincount(position)
@@ -78,7 +75,7 @@ def read_power_log(file: File, zone: tzinfo) -> tuple[PowerLog, bool, list[str]]
     clock = _clock(table)
     time, dated = parse_times(clock, zone)
     time = time if dated else time * _unit(clock)
-    names = _only(table, _HOST if _HOST in table else _SERVER)
+    names = _only(table, _HOST) if _HOST in table else table[_SERVER]
     machines, machine = _labels(names)
     if len(machines) > 1:
         names.require(machine != (machines.index("") if "" in machines else -1), "so name the host.")
@@ -121,6 +118,10 @@ def _only(table: Table, column: Column) -> Cells:
     """Of several columns that fit, the one that has the plain name."""
     positions = table.positions(column)
     exact = [position for position in positions if Column(column.name).matches(table.header[position])]
+    if column is _WATTS and not exact:  # the plain draw, beside the active one or the same in another unit
+        exact = [
+            position for position in positions if not re.search(r"(?i)active|mw\b", table.header[position])
+        ]
     if len(exact or positions) > 1:
         headings = " and ".join(f'"{table.header[position]}"' for position in positions)
         raise table.file.error(
@@ -190,7 +191,14 @@ def _mean_share(columns: list[Cells]) -> Floats:
     """They are read as one, since an idle GPU does not show whether its numbers are percent."""
     first, rows = columns[0], len(columns[0].raw)
     raw = [text for column in columns for text in column.raw]
-    each = _shares(replace(first, raw=raw, place=lambda row: first.place(row % rows))).reshape(-1, rows)
+    each = _shares(
+        replace(
+            first,
+            name=" or ".join(each.name for each in columns),
+            raw=raw,
+            place=lambda row: first.place(row % rows),
+        )
+    ).reshape(-1, rows)
     counts = np.isfinite(each).sum(axis=0)
     means: Floats = np.nansum(each, axis=0) / np.where(counts, counts, np.nan)
     return means
