@@ -60,6 +60,7 @@ def _zone(text: str, cells: Cells, usual: tzinfo) -> tzinfo:
     if not is_abbreviated:
         with suppress(InputError):
             return find_zone(f"+{name}" if name[0].isdigit() else name)
-    if usual is not UTC and (usual.utcoffset(None) or not is_abbreviated):  # --timezone has spelt it out
-        return usual
+    is_only_one = len(set(map(str.strip, cells.context.zones))) <= 1
+    if usual is not UTC and is_only_one and (usual.utcoffset(None) or not is_abbreviated):
+        return usual  # --timezone has spelt it out
     raise cells.error(0, f"in {text.strip()}, which does not name one time zone. {_MEND}")

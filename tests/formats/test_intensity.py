@@ -96,7 +96,7 @@ def test_simulated_seconds_hold_for_ever(read, text):
         ("UTC Time at End of Hour,CO2 intensity\n6/15/2024 1:00 PM,100\n6/15/2024 2:00 PM,300", ""),
         ("date,hour ending,intensity\n2024-06-15,9,100\n2024-06-15,10,300", ""),
         ("end,start,value\n2024-06-15T13Z,2024-06-15T12Z,100\n2024-06-15T14Z,2024-06-15T13Z,300", ""),
-        ("year,month,day,hour,carbon_intensity\n2024,6,15,8,100\n2024,6,15,9,300", ""),
+        ("year,month,day,hour,carbon_intensity\n2024,6,15,8,100\n2024.0,6.0,15,9,300", ""),
         ("MTU (CET/CEST),CO2\n15.06.2024 14:00 - 15.06.2024 15:00,100\n15.06.2024 15:00 - 16:00,300", ""),
         ("zone,time,value\nGB,2024-06-15T12Z,100\ngb,2024-06-15T13Z,300", ""),
         ("zone,time,value\nA,2024-06-15T12Z,100\nB,2024-06-15T12Z,1\nA,2024-06-15T13Z,300", "#A"),

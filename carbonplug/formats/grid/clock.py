@@ -5,6 +5,8 @@ from dataclasses import replace
 from datetime import tzinfo
 from typing import NamedTuple
 
+import numpy as np
+
 from carbonplug.formats.cells import Cells
 from carbonplug.formats.grid.points import starts_of
 from carbonplug.formats.table import Column, Table, is_datum, simplified
@@ -106,10 +108,11 @@ class _Layout:
         table = self._table
         if self._dates or not all(part in table for part in _PARTS) or self._has_long_time():
             return None
-        rows = zip(*(table[part].text() for part in (*_PARTS, _MINUTE)), strict=True)
-        joined = [f"{year}-{month}-{day} {hour}:{minute:0>2}" for year, month, day, hour, minute in rows]
+        minutes = table[_MINUTE].numbers() if _MINUTE in table else np.zeros(len(table))
+        parts = [[f"{number:g}" for number in table[part].numbers().tolist()] for part in _PARTS]
+        joined = list(map("{}-{}-{} {}:{:02g}".format, *parts, minutes.tolist()))
         hours = table[_PARTS[-1]]
-        return replace(hours, name=f"the date and {hours.name}", raw=joined), hours.text()
+        return replace(hours, name=f"the date and {hours.name}", raw=joined), parts[-1]
 
     def by_day_and_clock(self) -> tuple[Cells, list[str]] | None:
         """The times and the clock's cells, if date and time of day have a column each."""
