@@ -27,7 +27,7 @@ _KWH = {
     "mj": 1e6 / JOULES_PER_KWH,
     "gj": 1e9 / JOULES_PER_KWH,
 }
-_OF_WHAT = r"(?: ?(?:of|co ?2|e|eq|equiv\w*|aq|per|pro|par))*"
+_OF_WHAT = r"(?: ?(?:of|co ?2|e|eq|equivalents?|aq|per|pro|par))*"
 _UNIT = rf"\b({'|'.join(_GRAMS)})s?{_OF_WHAT} ?({'|'.join(_KWH)})(?:s|el?)?\b"
 _OTHER_MASS = r" (kg|kilogramm?e?|lb|pound|tonne|ton)s?\b|\b(kg|lbs?|[km]?t) ?co2|emission.* [km]?t\b"
 _OF_INTENSITY = r"carbon|co2\w*|grid|intensit\w+|emissions?|moer|values?|data|units?|einheit"
