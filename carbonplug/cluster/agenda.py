@@ -25,7 +25,8 @@ class Agenda:
         return appointment
 
     def cancel(self, appointment: Appointment) -> None:
-        heap, appointment[2] = self.upcoming, None
+        heap = self.upcoming
+        appointment[2] = None
         self._cancelled += 1
         if self._cancelled > 64 + len(heap) // 2:  # they would slow every call that is still to come
             heap[:] = [each for each in heap if each[2] is not None]

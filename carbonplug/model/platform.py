@@ -194,10 +194,11 @@ class Platform:
 
     def find(self, name: str) -> int | None:
         """The host that a log calls so: by its whole name, or by that up to the first dot if it is unique."""
-        return self._numbers.get(name, self._by_short_name.get(name.partition(".")[0]))
+        return self.numbers[name] if name in self.numbers else self._by_short_name.get(name.partition(".")[0])
 
     @cached_property
-    def _numbers(self) -> dict[str, int]:
+    def numbers(self) -> dict[str, int]:
+        """Each compute host's, by its whole name."""
         return {name: host for host, name in enumerate(self.names)}
 
     @cached_property

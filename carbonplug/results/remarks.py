@@ -69,7 +69,7 @@ def placeholders(cluster: Cluster, grids: Grids) -> Iterator[str]:
     """The values that `carbonplug platform` made up, and that are still in use."""
     slept = any(mode.state is PowerState.SLEEPING for mode in cluster.modes.known)
     found: dict[str, None] = {}
-    for kind in cluster.platform.members:
+    for kind in cluster.platform.types:
         properties = ChainMap(dict(kind.properties), dict(kind.zone_properties))
         for entry in properties.get("placeholders", "").split():
             name, _, value = entry.partition("=")

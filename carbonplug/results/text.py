@@ -17,6 +17,10 @@ def reasons(counts: dict[str, int]) -> str:
     return "; ".join(f"{count:,} ({reason})" for reason, count in counts.items())
 
 
+def start_sentence(summary: Summary) -> str:
+    return f"Second 0 is {summary.start} ({summary.start_reason})."
+
+
 def describe(summary: Summary) -> str:
     kwh = summary.energy_joules / JOULES_PER_KWH
     waits = {

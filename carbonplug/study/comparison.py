@@ -13,6 +13,7 @@ from carbonplug.formats.files import PathLike, at_home, check_not_input, split_c
 from carbonplug.results.report.scoreboard import footprint, scoreboard
 from carbonplug.results.report.standings import Entry, Standings
 from carbonplug.results.result import Plottable, Result
+from carbonplug.results.text import start_sentence
 from carbonplug.study.folder import replace_files
 from carbonplug.study.rows import Row, figures_of, frame_of, table_of
 from carbonplug.study.text import text_table
@@ -99,7 +100,7 @@ class Comparison(Plottable):
         )
         standings = self._standings
         first = standings.baseline.summary
-        start = [f"Second 0 is {first.start} ({first.start_reason})."] if first.start else []
+        start = [start_sentence(first)] if first.start else []
         return "\n\n".join([*tables, "\n".join([self.answer, *standings.caveats(), *start, *notes])])
 
     @property

@@ -166,7 +166,7 @@ class _Assignment:
         tabled = [host for supply in self.declared.values() for host in supply.by_host]
         if not named and not tabled:
             return {}
-        numbers = {name: host for host, name in enumerate(platform.names)}
+        numbers = platform.numbers
         others = {host.name for host in (*platform.storage, platform.master) if host}
         for name, origin in named.items():
             if name not in numbers and name not in others:

@@ -51,8 +51,21 @@ def grams_per_kwh(cells: Cells, unit: float = 1.0, *, blanks: bool = True) -> Fl
 
 def in_stated_unit(cells: Cells, dated: bool) -> Floats:
     """A column of a table, in the unit of its heading, else of its table, else in g/kWh."""
-    if unit := unit_in(cells.name):
+    if unit := unit_in(cells.name) or _unit_of_table(cells):
         return grams_per_kwh(cells, unit)
+    heading = _words(cells.name)
+    if re.search(_OTHER_MASS, heading):
+        raise cells.error(0, f"in a mass that is not per kWh or MWh. {_MEND}")
+    if "moer" in heading.split():
+        raise cells.error(0, f"and a MOER comes in lbs/MWh, kg/kWh or g/kWh. {_MEND}")
+    values = grams_per_kwh(cells)
+    if dated and np.fmax.reduce(values) < _MOST_KILOGRAMS_PER_KWH and (values % 1 > 0).any():
+        raise cells.error(int(np.nanargmax(values)), f"and no value is higher, as if in kg/kWh. {_MEND}")
+    return values
+
+
+def _unit_of_table(cells: Cells) -> float | None:
+    """That of its unit column, else of its title."""
     given = {text.strip() for text in cells.context.units} - {"", "g"}
     declared = (text for text in cells.context.declared(_OF_INTENSITY) if re.fullmatch(_UNIT, _words(text)))
     units = set(filter(None, map(unit_in, given))) or set(filter(None, map(unit_in, declared)))
@@ -60,14 +73,7 @@ def in_stated_unit(cells: Cells, dated: bool) -> Floats:
     if len(units) > 1 or (given and not units and not is_named):
         named = f"is in {' and '.join(sorted(given)[:5])}" if given else "names several units"
         raise cells.error(0, f"but the table {named}. Keep one series of intensity. {_MEND}")
-    if not units and re.search(_OTHER_MASS, _words(cells.name)):
-        raise cells.error(0, f"in a mass that is not per kWh or MWh. {_MEND}")
-    if not units and "moer" in _words(cells.name).split():
-        raise cells.error(0, f"and a MOER comes in lbs/MWh, kg/kWh or g/kWh. {_MEND}")
-    values = grams_per_kwh(cells, max(units, default=1.0))
-    if dated and not units and np.fmax.reduce(values) < _MOST_KILOGRAMS_PER_KWH and (values % 1 > 0).any():
-        raise cells.error(int(np.nanargmax(values)), f"and no value is higher, as if in kg/kWh. {_MEND}")
-    return values
+    return max(units, default=None)
 
 
 def _words(label: str) -> str:

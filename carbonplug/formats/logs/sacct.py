@@ -80,7 +80,7 @@ def read_sacct(file: File, zone: tzinfo, names: Sequence[str] = ()) -> Records:
         "have a step without NTasks, whose memory counts one task a node": tasks_unknown,
     }
     records = slurm_records(found, steps, {"step without its job": orphans}, assumptions)
-    return replace(records, has_local_times=is_local(jobs.cells(next(filter(jobs.has, _NEEDED[0]))), zone))
+    return replace(records, has_local_times=is_local(jobs.cells(jobs.submit_field), zone))
 
 
 class _Fields:
@@ -92,6 +92,10 @@ class _Fields:
 
     def has(self, name: str) -> bool:
         return Column(name) in self._table
+
+    @property
+    def submit_field(self) -> str:
+        return next(filter(self.has, _NEEDED[0]))
 
     def cells(self, name: str) -> Cells:
         cells = self._table[Column(name)]
@@ -215,8 +219,7 @@ def _times(jobs: _Fields, ids: list[str], zone: tzinfo) -> tuple[Floats, Floats,
     """Submission, start and run time, and the jobs whose dates are an hour off their run time."""
     elapsed = first_known(jobs.raw("ElapsedRaw"), jobs.durations("Elapsed"))
     paused = np.nan_to_num(jobs.durations("Suspended"))
-    first = next(filter(jobs.has, _NEEDED[0]))
-    submits, starts, ends = (jobs.dates(name, zone) for name in (first, "Start", "End"))
+    submits, starts, ends = (jobs.dates(name, zone) for name in (jobs.submit_field, "Start", "End"))
 
     def misses(start: Floats) -> Floats:
         gaps = [abs(end - start - elapsed - paused) for end in ends]

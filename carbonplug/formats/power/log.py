@@ -57,7 +57,7 @@ def read_curve(file: File) -> Curve:
         cells, raw=["0" if label.lower() in ("idle", "active idle") else text for label, text in labels]
     )
     loads, position = np.unique(_shares(cells, blanks=False), return_inverse=True)
-    watts = np.bincount(position, _watts(_only(table, _WATTS), blanks=False)) / np.bincount(position)
+    watts = np.bincount(position, _watts(_draw(table), blanks=False)) / np.bincount(position)
     if loads[0] > 0.01 or loads[-1] < 0.95:
         raise file.error(
             f"has loads from {loads[0]:.1%} to {loads[-1]:.1%}. Add rows for no load and for full load."
@@ -99,7 +99,7 @@ def read_power_log(file: File, zone: tzinfo) -> tuple[PowerLog, bool, list[str]]
     order = np.lexsort((meter, machine * alone, time))
     opens = np.append(True, (np.diff(time[order]) != 0) | (np.diff(meter[order]) != 0))
     reading = np.cumsum(opens) - 1
-    cells = _only(table, _WATTS)
+    cells = _draw(table)
     by_row = _watts(cells)
     by_row[np.isin(by_row, _NO_READING)] = np.nan
     watts = np.fmax.reduceat(by_row[order], np.flatnonzero(opens))
@@ -114,20 +114,23 @@ def read_power_log(file: File, zone: tzinfo) -> tuple[PowerLog, bool, list[str]]
     return log, dated, unused
 
 
-def _only(table: Table, column: Column) -> Cells:
-    """Of several columns that fit, the one that has the plain name."""
+def _only(table: Table, column: Column, lesser: str = "") -> Cells:
+    """Of several columns that fit, the one that has the plain name, else the one that is not `lesser`."""
     positions = table.positions(column)
     exact = [position for position in positions if Column(column.name).matches(table.header[position])]
-    if column is _WATTS and not exact:  # the plain draw, beside the active one or the same in another unit
-        exact = [
-            position for position in positions if not re.search(r"(?i)active|mw\b", table.header[position])
-        ]
+    if lesser and not exact:
+        exact = [position for position in positions if not re.search(lesser, table.header[position])]
     if len(exact or positions) > 1:
         headings = " and ".join(f'"{table.header[position]}"' for position in positions)
         raise table.file.error(
             f"has {headings}, which may each be {column.name}. Give that name to one alone."
         )
     return table[(exact or positions)[0]] if positions else table[column]
+
+
+def _draw(table: Table) -> Cells:
+    """The plain draw, if the active one or the same in milliwatts stands beside it."""
+    return _only(table, _WATTS, lesser=r"(?i)active|mw\b")
 
 
 def _clock(table: Table) -> Cells:

@@ -13,7 +13,7 @@ from carbonplug.results.report.canvas import Window, colour
 from carbonplug.results.report.command import assignment
 from carbonplug.results.report.scoreboard import footprint, scoreboard
 from carbonplug.results.report.standings import Entry, Standings, forecast_of, percent, weight
-from carbonplug.results.text import describe, figure, mass
+from carbonplug.results.text import describe, figure, mass, start_sentence
 
 _TOP_JOBS = 10
 _TEXTS = {
@@ -128,7 +128,7 @@ def _assumptions(standings: Standings) -> Iterator[tuple[str, str]]:
     else:
         yield "Span", f"{span}, when the last job ends."
     if summary.start:
-        yield "Start", f"Second 0 is {summary.start} ({summary.start_reason})."
+        yield "Start", start_sentence(summary)
     yield "Power", "Simulated from the wattages in the platform, not measured. The master host is left out."
     series = [each.name for each in standings.baseline.timeline.grids.series]
     named = ", ".join(series[:5]) + (f" and {len(series) - 5:,} more" if len(series) > 5 else "")
