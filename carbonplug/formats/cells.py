@@ -75,6 +75,12 @@ class Cells:
         if not valid.all():
             raise self.error(int(valid.argmin()), problem)
 
+    def require_no_thousands_point(self) -> None:
+        """For a column of whole numbers, which nobody writes with three decimals."""
+        if self.mark is None and "." in "".join(self.raw):
+            grouped = np.array([bool(re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", text)) for text in self.text()])
+            self.require(~grouped, "where the point may mark thousands. Write a whole number without marks.")
+
     def take(self, rows: Sequence[int]) -> Cells:
         raw, context = [self.raw[row] for row in rows], self.context.take(rows)
         return replace(self, raw=raw, place=lambda row: self.place(rows[row]), context=context)

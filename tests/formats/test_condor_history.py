@@ -121,3 +121,9 @@ def test_two_access_points_may_give_out_the_same_id(read):
 
 def test_json_dumps_can_be_joined(read):
     assert len(read(*(json.dumps([AD | {"ProcId": number}], indent=1) for number in range(2))).jobs) == 2
+
+
+def test_a_point_that_may_mark_thousands_of_seconds_is_refused_in_a_table(read):
+    with pytest.raises(InputError, match="may mark thousands"):
+        read("QDate\tRemoteWallClockTime\n1715900000\t9.540")
+    assert read({"RemoteWallClockTime": 9.541}).profiles[0].seconds == 9.541

@@ -240,3 +240,12 @@ def test_exports_with_a_bom_can_be_joined(read):
 
 def test_the_same_id_and_times_of_another_user_are_another_job(read):
     assert len(read(table({"User": "a"}, {"User": "b"}, {"User": "b"})).jobs) == 2
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [({"ElapsedRaw": "9.540"}, "may mark thousands"), ({"Submit": "45457.4166666667"}, "day number")],
+)
+def test_what_a_spreadsheet_makes_of_seconds_and_dates_is_refused(read, row, message):
+    with pytest.raises(InputError, match=message):
+        read(table(row))

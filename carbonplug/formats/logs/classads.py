@@ -50,6 +50,12 @@ class Ads:
             return [""] * self.count
         return self.cells(name).parsed(lambda text: "" if text in _NO_TEXT else text, "")
 
+    def require_no_thousands_point(self, *names: str) -> None:
+        """Only a table can have been through a spreadsheet."""
+        for column in map(self._column, names):
+            if isinstance(column, Cells):
+                column.require_no_thousands_point()
+
     def numbers(self, name: str, least: float = 0, most: float = LONGEST_SECONDS) -> Floats:
         """NaN where it is undefined."""
         column = self._column(name)

@@ -67,6 +67,7 @@ def read_history(file: File, names: Sequence[str] = ()) -> Records:
                 f"has no job with {' or '.join(choices)}. Export the jobs with "
                 f"condor_history -af:th {' '.join(EXPORT_ATTRIBUTES)}"
             )
+    ads.require_no_thousands_point("RemoteWallClockTime", "RequestMemory", "MemoryUsage", *_WALLTIMES)
     began, restart, end = (
         positive(ads.numbers(name, -1, LATEST_DATE))
         for name in ("JobStartDate", "JobCurrentStartDate", "CompletionDate")

@@ -29,6 +29,8 @@ _NEEDED = (
     ("AllocTRES", "NCPUS", "AllocCPUS", "ReqTRES", "ReqCPUS"),
 )
 _JOB_ID = re.compile(r"(\d+(?:_\d+|_\[.*|\+\d+)?)(?:\.(.+))?")
+_LAST_DAY_NUMBER = 75_000
+"""A spreadsheet counts days, with the time of day as a fraction. Slurm's own seconds are whole."""
 _SLACK_SECONDS = 2 * MINUTE
 """How far Slurm's own times may disagree."""
 
@@ -132,6 +134,7 @@ class _Fields:
 
     def raw(self, name: str) -> Floats:
         cells = self.cells(name)
+        cells.require_no_thousands_point()
         texts = ["" if text.strip().lower() in values.UNSET else text for text in cells.raw]
         numbers = Cells(cells.name, texts, cells.place, cells.mark).numbers(blanks=True)
         cells.require(
@@ -143,6 +146,10 @@ class _Fields:
         """The earlier and the later reading, which differ only in the hour that repeats in autumn."""
         cells = self.cells(name)
         early = positive(parse_times(cells, zone, blanks=True)[0])
+        cells.require(
+            ~((early < _LAST_DAY_NUMBER) & (early % 1 > 0)),
+            "which looks like a spreadsheet's day number. Format the column as dates.",
+        )
         fixed = zone.utcoffset(None) is not None and not stated_zones(cells, zone)
         return early, early if fixed else positive(parse_times(cells, zone, blanks=True, late=True)[0])
 

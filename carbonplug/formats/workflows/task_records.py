@@ -1,10 +1,7 @@
 """What the readers of workflow runs give: one record for each task, whatever the file's format."""
 
 import math
-import re
 from dataclasses import dataclass
-
-import numpy as np
 
 from carbonplug.formats.cells import Cells
 from carbonplug.model.units import Floats
@@ -64,9 +61,7 @@ def amounts(cells: Cells, scale: Floats | float = 1.0, *, blanks: bool = True) -
 
 def counts(cells: Cells) -> list[float | None]:
     """Bytes or milliseconds, which nobody writes with three decimals."""
-    if cells.mark is None and "." in "".join(cells.raw):
-        grouped = np.array([bool(re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", text)) for text in cells.text()])
-        cells.require(~grouped, "where the point may mark thousands. Write a whole number without marks.")
+    cells.require_no_thousands_point()
     return amounts(cells)
 
 
