@@ -249,3 +249,8 @@ def test_the_same_id_and_times_of_another_user_are_another_job(read):
 def test_what_a_spreadsheet_makes_of_seconds_and_dates_is_refused(read, row, message):
     with pytest.raises(InputError, match=message):
         read(table(row))
+
+
+def test_a_state_with_a_stray_mark_is_still_that_state(read):
+    log = read(table({"State": "Completed."}, {"JobID": "2", "State": "OUT_OF_MEMORY"}))
+    assert [profile.return_code for profile in log.profiles] == [0, 1]

@@ -8,6 +8,7 @@ import numpy as np
 
 from carbonplug.accounting.arrays import sum_by
 from carbonplug.formats.logs.records import Flags, Records, first_known, greatest_by, positive, repeats
+from carbonplug.formats.table import simplified
 from carbonplug.model.units import Floats, Ints
 
 _UNDER_WAY = ("RUNNING", "SUSPENDED")
@@ -49,7 +50,7 @@ def slurm_records(
     jobs: Jobs, steps: Steps, faults: dict[str, Flags], assumptions: dict[str, Flags]
 ) -> Records:
     greatest = partial(greatest_by, steps.job, len(jobs.ids))
-    state = np.array([text.partition(" ")[0].upper() for text in jobs.state], object)
+    state = np.array([simplified(text).partition(" ")[0].upper() for text in jobs.state], object)
     under_way = np.isin(state, _UNDER_WAY)
     ended_badly = ~np.isin(state, ("", "COMPLETED", *_UNDER_WAY))
 
