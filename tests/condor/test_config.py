@@ -19,6 +19,7 @@ DAY = 24 * HOUR
 def starts(htcondor, classad, condor_config):
     """START as HTCondor expands and evaluates it. QDate and CarbonplugGridExpires count from the present."""
     base = condor_config.read_text()
+    clock = classad.ExprTree("time()")  # it can lag Python's by a few milliseconds
 
     def under(site="", **options):
         condor_config.write_text(f"{base}{site}\n{configuration(**options)}")
@@ -33,10 +34,10 @@ def starts(htcondor, classad, condor_config):
         def evaluate(light, wishes, **machine):
             machine = {"CarbonplugGridLight": light, "CarbonplugGridExpires": 1, **machine}
             while True:
-                now = int(time.time())
+                now = clock.eval()
                 slot = ad(machine, now)
                 verdict = start.eval(slot) if wishes is None else start.eval(slot, ad(wishes, now))
-                if int(time.time()) == now:
+                if clock.eval() == now:
                     return verdict
 
         return evaluate
